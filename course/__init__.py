@@ -1,0 +1,29 @@
+"""Tensor Shapes for Sequence Models: the names that a learner imports."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `import course` does not wait for torch.
+_HOMES = {
+    "audit": "course.table_audit",
+    "check": "course.learner",
+    "doctor": "course.shape_doctor",
+    "hint": "course.learner",
+    "predict": "course.learner",
+    "raises": "course.live_errors",
+    "show": "course.widgets.tensor",
+    "show_progress": "course.overview",
+    "strict_checks": "course.learner",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'course' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
