@@ -1,0 +1,109 @@
+"""Phase 1's arithmetic on shapes: which tensors are needed, their shapes, and the workspace."""
+
+from course.npu import codes
+from course.npu.failures import ModelDiagnostic, Rejected
+from course.npu.handles import Shape, View
+
+# The 14 tensors in the order of the signature, with their axes.
+AXES = {
+    "x": "(T, B, I)",
+    "initH": "(D, B, H)",
+    "initC": "(D, B, H)",
+    "wIh": "(4H, I)",
+    "wHh": "(4H, H)",
+    "bIhOptional": "(4H,)",
+    "bHhOptional": "(4H,)",
+    "wIhReverseOptional": "(4H, I)",
+    "wHhReverseOptional": "(4H, H)",
+    "bIhReverseOptional": "(4H,)",
+    "bHhReverseOptional": "(4H,)",
+    "yOut": "(T, B, D*H)",
+    "outputHOut": "(D, B, H)",
+    "outputCOut": "(D, B, H)",
+}
+INPUTS, OUTPUTS = tuple(AXES)[:11], tuple(AXES)[11:]
+
+
+def tensor_shapes(
+    time_steps: int, batch: int, input_size: int, hidden_size: int, bias: bool, bidirectional: bool
+) -> dict[str, Shape | None]:
+    """The 14 tensors' shapes in the order of the signature, with None where one is not needed."""
+    directions, gates = 2 if bidirectional else 1, 4 * hidden_size
+    by_axes = {
+        "(T, B, I)": (time_steps, batch, input_size),
+        "(D, B, H)": (directions, batch, hidden_size),
+        "(4H, I)": (gates, input_size),
+        "(4H, H)": (gates, hidden_size),
+        "(4H,)": (gates,),
+        "(T, B, D*H)": (time_steps, batch, directions * hidden_size),
+    }
+    switches = {"isbias": bias, "bidirection": bidirectional}
+    return {
+        name: by_axes[axes] if all(switches[each] for each in _needed_when(name)) else None
+        for name, axes in AXES.items()
+    }
+
+
+def _needed_when(name: str) -> list[str]:
+    return ["isbias"] * name.startswith("b") + ["bidirection"] * ("Reverse" in name)
+
+
+def plan(
+    views: dict[str, View], layers: int, bias: bool, batch_first: bool, bidirectional: bool
+) -> tuple[dict[str, Shape], int]:
+    """The shapes of the tensors to use and the workspace size, or the first check to fail."""
+    for name, view in views.items():
+        if view.data_type != codes.ACL_FLOAT16:
+            found = codes.DATA_TYPE_NAMES.get(view.data_type, view.data_type)
+            raise Rejected(
+                codes.ACLNN_ERR_PARAM_INVALID,
+                f"{name} has data type {found}, but must be ACL_FLOAT16.",
+            )
+    if not any(views[name].elements for name in OUTPUTS):
+        return {}, 0
+    if layers != 1:
+        raise _tiling_error(f"numLayers is {layers}, but must be 1.")
+    if batch_first:
+        raise _tiling_error("batchFirst is true, but must be false, with x as (T, B, I).")
+    for name in ("x", "initH"):
+        if len(views[name].shape) != 3:
+            raise _tiling_error(f"{name} has shape {views[name].shape}, but must be {AXES[name]}.")
+
+    steps, _, features = views["x"].shape
+    _, batch, hidden = views["initH"].shape
+    shapes = tensor_shapes(steps, batch, features, hidden, bias, bidirectional)
+    used = {name: shape for name, shape in shapes.items() if shape is not None}
+    for name, shape in used.items():
+        if name not in views:
+            raise _tiling_error(
+                f"{name} is null, but must be {AXES[name]} = {shape} with "
+                f"{' and '.join(_needed_when(name))} set."
+            )
+        if views[name].shape != shape:
+            raise _tiling_error(
+                f"{name} has shape {views[name].shape}, but must be {AXES[name]} = {shape}. "
+                "T and I are read from x, B and H from initH, and D from bidirection."
+            )
+    if 0 in (steps, batch, features, hidden):
+        raise ModelDiagnostic(
+            "undocumented",
+            f"x has shape {used['x']} and initH {used['initH']}. A size of 0 has no known "
+            "result unless all three outputs are empty, so make every size positive.",
+        )
+    return used, _workspace_bytes(steps, batch, features, hidden, bias)
+
+
+def _tiling_error(message: str) -> Rejected:
+    return Rejected(codes.ACLNN_ERR_INNER_TILING_ERROR, message)
+
+
+def _workspace_bytes(steps: int, batch: int, features: int, hidden: int, bias: bool) -> int:
+    """The size by the published tiling source. The two directions share one workspace."""
+    b, i, h = (-(-size // 16) * 16 for size in (batch, features, hidden))
+    sequence = (steps + 1) * b * max(i, h)
+    gates_and_cell = 20 * b * h
+    weights = 8 * h * (i + h)
+    biases = 256 * h if bias else 0
+    scratch = 2 * max(4 * h * max(i, h), sequence)
+    fixed = 256 + 2 * 2**20
+    return gates_and_cell + weights + biases + 2 * sequence + scratch + fixed
