@@ -39,7 +39,7 @@ def number(value: float) -> str:
         return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
     if value == int(value) or abs(value) >= 99.95:
         return str(round(value))
-    return f"{value:.1f}" if abs(value) >= 9.995 else f"{value:.2f}"
+    return f"{value:.1f}" if abs(value) >= 9.995 else f"{value:z.2f}"
 
 
 def text_width(text: str, size: float = 13, mono: bool = False, bold: bool = False) -> float:

@@ -80,3 +80,13 @@ class Explorer(Panel):
 
     def still(self) -> dict[str, str]:
         return {"text/plain": self.picture.description, "image/svg+xml": self.canvas.svg}
+
+
+def positions(control: Any, most: int = 12) -> list[Any]:
+    """Values across a control's whole range, for tests and benchmarks to move it through."""
+    if isinstance(control, ipywidgets.Checkbox):
+        return [False, True]
+    if isinstance(control, ipywidgets.IntSlider):
+        values = range(control.min, control.max + 1, control.step)
+        return sorted({values[round(k * (len(values) - 1) / (most - 1))] for k in range(most)})
+    return [option[1] if isinstance(option, tuple) else option for option in control.options]

@@ -98,7 +98,7 @@ def _draw_grids(picture: Picture, top: float, x: Any, axes: list[str]) -> None:
     rank = x.ndim
     bands, panels, rows, columns = (1,) * (4 - rank) + tuple(x.shape)
     band_axis, panel_axis, row_axis, column_axis = [""] * (4 - rank) + axes
-    limit = (12, 16) if rank <= 2 else (8, 8) if rank == 3 else (5, 6)
+    limit = (12, 16) if rank <= 2 else (8, 8) if rank == 3 else (5, 5)
     indices = [visible(bands, 4), visible(panels, 6), *map(visible, (rows, columns), limit)]
     values = _read(x, indices)
     width = max(26, math.ceil(max(text_width(_label(v), 11) for v in values.values())) + 8)
@@ -149,7 +149,9 @@ def _draw_grids(picture: Picture, top: float, x: Any, axes: list[str]) -> None:
                 draw_panel(x0, grid_top, band, panel, first=panel == 0)
                 x0 += panel_width + GAP
         if rank == 4:
-            picture.axis_down(22, y + 4, bottom, f"{band_axis} {band}" if band_axis else f"[{band}]")
+            picture.axis_down(
+                22, y + 4, bottom, f"{band_axis} {band}" if band_axis else f"[{band}]"
+            )
         y = bottom + GAP
     corner = np.array([[values[0, 0, r, c] for c in indices[3] if c is not None]
                        for r in indices[2] if r is not None])  # fmt: skip

@@ -1,0 +1,16 @@
+"""Settings for the whole test run, nbval's kernels included."""
+
+import os
+import tempfile
+
+# The workers already fill the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Running the notebooks must not touch the progress of someone who studies in this checkout.
+_scratch = tempfile.TemporaryDirectory(prefix="course-tests-")
+os.environ["COURSE_WORKSPACE"] = _scratch.name
+os.environ["JUPYTER_DATA_DIR"] = _scratch.name
+
+
+def pytest_unconfigure() -> None:
+    _scratch.cleanup()

@@ -1,0 +1,99 @@
+"""The sizes at which an answer is tried, and the random inputs of one case."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import torch
+
+from course.checking.symbols import measure
+
+FREE_SIZES = range(2, 10)
+ORDINARY_CASES = 4
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The sizes that each letter may take. Build one with `axes`."""
+
+    free: tuple[str, ...]
+    limited: Mapping[str, Sequence[int]]
+    edges: Sequence[Mapping[str, int]]
+
+
+def axes(
+    free: str = "", *, edges: Sequence[Mapping[str, int]] = (), **limited: Sequence[int]
+) -> Axes:
+    """Declare an exercise's sizes: `axes("T F", N=range(11, 16), edges=[{"N": 5, "T": 4}])`.
+
+    A free letter takes sizes from 2 to 9, and is also tried at 1 and equal to the other free
+    letters. A limited letter takes its own values, in turn if they are few. Each edge is one more
+    case, with those sizes fixed.
+    """
+    return Axes(tuple(free.split()), limited, edges)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One trial of an answer. In an ordinary case the sizes differ; `edge` says how another is special."""
+
+    sizes: Mapping[str, int]
+    seed: int
+    edge: str = ""
+
+
+def _different_sizes(spec: Axes, rng: random.Random, turn: int) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for letter, allowed in spec.limited.items():
+        unused = [size for size in allowed if size not in sizes.values()]
+        few = len(allowed) <= ORDINARY_CASES
+        sizes[letter] = allowed[turn % len(allowed)] if few else rng.choice(unused or allowed)
+    spare = [size for size in range(2, 30) if size not in sizes.values()]
+    # The first case is the smallest, because it is the one that feedback shows.
+    pool = spare[: len(spec.free) if turn == 0 else len(FREE_SIZES)]
+    return dict(zip(spec.free, rng.sample(pool, len(spec.free)))) | sizes
+
+
+def plan_cases(spec: Axes, seed: int) -> list[Case]:
+    """All sizes different, then each free axis at size one, then equal sizes, then the edges."""
+    rng = random.Random(seed)
+    ordinary = [_different_sizes(spec, rng, turn) for turn in range(ORDINARY_CASES)]
+    special: list[tuple[Mapping[str, int], str]] = [
+        ({letter: 1}, f"{letter}=1") for letter in spec.free
+    ]
+    if len(spec.free) > 1:
+        special.append((dict.fromkeys(spec.free, 3), f"{' and '.join(spec.free)} are equal"))
+    special += [(edge, " and ".join(f"{k}={v}" for k, v in edge.items())) for edge in spec.edges]
+    return [Case(sizes, rng.getrandbits(31)) for sizes in ordinary] + [
+        Case({**ordinary[0], **fixed}, rng.getrandbits(31), edge) for fixed, edge in special
+    ]
+
+
+@dataclass
+class Draw:
+    """Makes one case's inputs. `draw.B` is a size; torch's generator is already seeded."""
+
+    sizes: Mapping[str, int]
+    rng: random.Random
+    _made: list[tuple[torch.Tensor, str]] = field(default_factory=list)
+
+    def __getattr__(self, letter: str) -> int:
+        if letter not in self.sizes:
+            raise AttributeError(letter)
+        return self.sizes[letter]
+
+    def named(self, tensor: torch.Tensor, axes: str) -> torch.Tensor:
+        """Remember a tensor's axes, so that feedback can name them."""
+        self._made.append((tensor, axes))
+        return tensor
+
+    def randn(self, axes: str) -> torch.Tensor:
+        """Normal float32 values with these axes: `draw.randn("4H F")`."""
+        return self.named(torch.randn(measure(axes, self.sizes)), axes)
+
+    def integers(self, axes: str, low: int, high: int) -> torch.Tensor:
+        """int64 values from low up to, but not including, high."""
+        return self.named(torch.randint(low, high, measure(axes, self.sizes)), axes)
+
+    def axes_of(self, value: object) -> str | None:
+        return next((axes for tensor, axes in self._made if tensor is value), None)

@@ -1,0 +1,54 @@
+"""Any result as plain JSON data, so that no method of a learner's object takes part in judging."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import torch
+
+MOST_ELEMENTS = 200_000
+MOST_ITEMS = 2_000
+DEEPEST = 6
+
+Plain = dict[str, Any]
+
+
+def _block(kind: str, value: Any) -> Plain:
+    shape = [int(size) for size in value.shape]
+    small = np.prod(shape, dtype=float) <= MOST_ELEMENTS
+    dtype = str(value.dtype).removeprefix("torch.")
+    values = value.reshape(-1).tolist() if small and "complex" not in dtype else None
+    return {"type": kind, "shape": shape, "dtype": dtype, "values": values}
+
+
+def to_plain(value: Any, depth: int = 0) -> Plain:
+    """A tree of {"type": ...} nodes: tensor, array, number, text, none, sequence, dict, other."""
+    if isinstance(value, torch.Tensor) and not (value.is_meta or value.is_nested):
+        return _block("tensor", torch.Tensor.detach(value).as_subclass(torch.Tensor).to_dense())
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return _block("array", np.asarray(value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None:
+        return {"type": "none"}
+    for kind in (bool, int, float):
+        if isinstance(value, kind) and not (kind is int and int.bit_length(int(value)) > 512):
+            return {"type": "number", "value": kind(value)}
+    if isinstance(value, str):
+        return {"type": "text", "value": str.__str__(value)[:MOST_ELEMENTS]}
+    if depth < DEEPEST and isinstance(value, list | tuple | range) and len(value) <= MOST_ITEMS:
+        return {"type": "sequence", "items": [to_plain(item, depth + 1) for item in value]}
+    if depth < DEEPEST and isinstance(value, dict) and len(value) <= MOST_ITEMS:
+        items = {str(key): to_plain(item, depth + 1) for key, item in value.items()}
+        return {"type": "dict", "items": items}
+    return {"type": "other", "name": type(value).__name__}
+
+
+def fingerprint(value: Any) -> str:
+    """Text that changes when an input's contents do."""
+    pandas = sys.modules.get("pandas")
+    if isinstance(value, torch.nn.Module):
+        value = dict(value.state_dict())
+    elif pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        return str(value.to_csv())
+    return repr(to_plain(value))

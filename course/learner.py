@@ -1,0 +1,139 @@
+"""check, hint and predict: look an id up, judge it, record it, show it."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from course import progress, workspace
+from course.catalog import EXERCISES, PREDICTIONS
+from course.checking import Exercise
+from course.checking.cases import Case
+from course.checking.judging import Judge, Verdict
+from course.checking.prediction import Prediction
+from course.checking.running import seeded_inputs
+from course.display import notebook_shell
+from course.errors import CourseError, suggestion
+from course.widgets.cards import Card
+
+_strict = False
+_hints_given: Counter[str] = Counter()
+_warnings_given: set[str] = set()
+
+
+class Result(Card):
+    """What `check` or `predict` found: `.passed`, `.mistake` (a name or None) and `.message`."""
+
+    def __init__(self, title: str, verdict: Verdict) -> None:
+        tone = {"passed": "good", "failed": "bad", "not attempted": "muted"}[verdict.status]
+        super().__init__(title, verdict.message, tone)
+        self.status, self.passed = verdict.status, verdict.passed
+        self.mistake, self.message = verdict.mistake, verdict.message
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status}, mistake={self.mistake!r}>"
+
+
+def strict_checks() -> None:
+    """From now on `check` raises unless the answer passes, and nothing is recorded."""
+    global _strict
+    _strict = True
+
+
+def check(answer: Callable[..., Any]) -> Result:
+    """Try a function or class on the exercise that has its name, and show what was found."""
+    if not callable(answer):
+        raise CourseError(
+            "Pass check the function or class itself, with no quotes and without calling it: "
+            "check(lstm_step)."
+        )
+    exercise = _exercise(answer)
+    verdict = Judge(exercise).judge(answer)
+    if verdict.raised_on and (diagnosis := _diagnosis(exercise, answer, verdict.raised_on)):
+        verdict = Verdict(verdict.status, f"{verdict.message}\n\n{diagnosis}", verdict.mistake)
+    title = {
+        "passed": f"✓ `{exercise.id}` passed",
+        "failed": f"✗ `{exercise.id}` is not right yet",
+        "not attempted": f"`{exercise.id}` is not attempted",
+    }[verdict.status]
+    result = Result(title, verdict)
+    if _strict and not result.passed:
+        raise AssertionError(str(result))
+    result.show()
+    if verdict.status != "not attempted":
+        _record("exercises", exercise.id, result)
+    return result
+
+
+def hint(exercise: str | Callable[..., Any]) -> Card:
+    """Show an exercise's next hint, below those already given."""
+    found = _exercise(exercise)
+    _hints_given[found.id] = given = min(_hints_given[found.id] + 1, len(found.hints))
+    lines = [f"{number}. {text}" for number, text in enumerate(found.hints[:given], 1)]
+    if given < len(found.hints):
+        lines.append("Run this again for the next hint.")
+    title = f"Hint {given} of {len(found.hints)} for `{found.id}`"
+    shown = Card(title, "\n\n".join(lines), "direction")
+    shown.show()
+    return shown
+
+
+def predict(id: str, answer: object = None) -> Result | None:
+    """Ask a chapter's question. In a notebook it brings its own form; elsewhere, pass `answer`."""
+    if not isinstance(id, str) or id not in PREDICTIONS:
+        raise CourseError(
+            f"There is no prediction {id!r}.{suggestion(id, PREDICTIONS)} "
+            'Use the id as the chapter gives it, such as "04-gates".'
+        )
+    prediction = PREDICTIONS[id]
+    if answer is not None:
+        result = _commit(prediction, str(answer))
+        result.show()
+        return result
+    # ipywidgets is slow to import, and an exercise sheet never needs it.
+    from course.widgets.question import Question, wording
+
+    if shell := notebook_shell():
+        form = Question(prediction, lambda text: _commit(prediction, text))
+        shell.display_pub.publish(form._repr_mimebundle_())
+    else:
+        Card("Predict", f'{wording(prediction)}\n\nAnswer with predict("{id}", "...").').show()
+    return None
+
+
+def _commit(prediction: Prediction, text: str) -> Result:
+    reply = prediction.judge(text)
+    marks = "\n".join(f"{'✓' if right else '✗'} {remark}" for right, remark in reply.axes)
+    verdict = Verdict("passed" if reply.passed else "failed", f"{marks}\n\n{reply.why}".strip())
+    result = Result("✓ Right" if reply.passed else "✗ Not quite", verdict)
+    _record("predictions", prediction.id, result)
+    return result
+
+
+def _exercise(name_or_answer: object) -> Exercise:
+    name = str(getattr(name_or_answer, "__name__", name_or_answer))
+    if name not in EXERCISES:
+        raise CourseError(
+            f"There is no exercise called {name!r}.{suggestion(name, EXERCISES)} "
+            "An answer must keep the name that the exercise sheet gives it."
+        )
+    return EXERCISES[name]
+
+
+def _diagnosis(exercise: Exercise, answer: Callable[..., Any], case: Case) -> str:
+    return ""
+
+
+def _record(section: str, id: str, result: Result) -> None:
+    folder = None if _strict else workspace.find()
+    if folder is None:
+        return
+    try:
+        progress.record(folder, section, id, result.passed, result.mistake)
+    except progress.ProgressError as error:
+        if str(error) not in _warnings_given:
+            _warnings_given.add(str(error))
+            Card("Your progress is not being saved", f"{error} Checks still work.").show()

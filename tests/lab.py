@@ -1,0 +1,116 @@
+"""Real JupyterLab, started by `course start` and driven in Chromium."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 240_000
+expect.set_options(timeout=30_000)
+
+
+def chromium_path():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("COURSE_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=flags)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def serve(folder):
+    """Run `course start` in an empty folder with Jupyter settings of its own; yield its details."""
+    # With every cell in the page, a test can find one without scrolling to it.
+    settings = {
+        "notebook-extension/tracker": {"windowingMode": "none"},
+        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    }
+    for plugin, values in settings.items():
+        path = folder / f"config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values), encoding="utf-8")
+    env = {name: value for name, value in os.environ.items() if name != "COURSE_WORKSPACE"}
+    env |= {
+        f"JUPYTER_{name.upper()}_DIR": str(folder / name) for name in ("config", "data", "runtime")
+    }
+    options = [
+        "--no-browser",
+        "--port=0",
+        "--expose-app-in-browser",
+        "--LabApp.extension_manager=readonly",
+    ]
+    log = folder / "server.log"
+    with log.open("wb") as output:
+        command = [sys.executable, "-m", "course", "start", *options]
+        server = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output)
+    try:
+        while b"is running at" not in log.read_bytes():
+            assert server.poll() is None, log.read_text(encoding="utf-8")
+            time.sleep(0.2)
+        yield json.loads(next((folder / "runtime").glob("jpserver-*.json")).read_bytes())
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+class Lab:
+    """One browser tab, at a laptop's size."""
+
+    def __init__(self, browser, server):
+        self.page = browser.new_page(viewport={"width": 1366, "height": 900})
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.page.goto(f"{server['url']}?token={server['token']}")
+        self.page.wait_for_function("window.jupyterapp")
+        self.page.evaluate("jupyterapp.restored.then(() => null)")
+        self.notebook = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+
+    def command(self, name, arguments=None):
+        script = "([name, args]) => jupyterapp.commands.execute(name, args).then(() => null)"
+        self.page.evaluate(script, [name, arguments or {}])
+
+    def open(self, path):
+        self.command("docmanager:open", {"path": path})
+        self.page.wait_for_function(
+            """path => {
+                const panel = jupyterapp.shell.currentWidget;
+                return panel?.context?.path === path && panel.context.isReady
+                    && panel.sessionContext.session?.kernel?.status === 'idle';
+            }""",
+            arg=path,
+        )
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+        self.page.wait_for_timeout(1000)
+
+    def set_cell(self, containing, source):
+        """Replace the code cell that holds some text, and make it the active one."""
+        self.page.evaluate(
+            """([containing, source]) => {
+                const book = jupyterapp.shell.currentWidget.content;
+                const index = book.widgets.findIndex(cell => cell.model.type === 'code'
+                    && cell.model.sharedModel.getSource().includes(containing));
+                book.widgets[index].model.sharedModel.setSource(source);
+                book.deselectAll();
+                book.activeCellIndex = index;
+            }""",
+            [containing, source],
+        )
+
+    def errors(self):
+        """Tracebacks, warnings and widgets that failed to draw."""
+        troubles = (
+            '[data-mime-type="application/vnd.jupyter.stderr"], .jupyter-widgets-error-widget'
+        )
+        return self.notebook.locator(troubles).all_inner_texts()
