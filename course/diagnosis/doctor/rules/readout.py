@@ -1,0 +1,289 @@
+"""Which steps, samples and layers of a sequence layer's results the program goes on to use."""
+
+from dataclasses import replace
+from itertools import product
+
+import torch
+
+from course.diagnosis.doctor.axes import FEATURE, LAYERS, Axis, Run, Trace
+from course.diagnosis.doctor.call import Call, tensors_in
+from course.diagnosis.doctor.case import Suspicion
+
+PADDING_FIX = (
+    "Pack the batch with pack_padded_sequence and use the final state, "
+    "or read each sample at its own last step, lengths - 1."
+)
+_BOTH_ENDS_FIX = "Join the final states of the two directions: torch.cat([h[-2], h[-1]], dim=1)."
+TOP_LAYER_FIX = (
+    "Take the top layer with h[-1], or torch.cat([h[-2], h[-1]], dim=1) if it is bidirectional."
+)
+
+
+def last_step_code(trace: Trace, time: Axis) -> str:
+    return "out[" + ":, " * (trace.axes.index(time) if time in trace.axes else 1) + "-1]"
+
+
+def swapped(call: Call, trace: Trace, run: Run, evidence: str) -> Suspicion:
+    """The finding that a layer's `batch_first` disagrees with its data."""
+    return call.suspect(
+        "batch-first-mismatch",
+        f"{run.name} has batch_first={run.batch_first}, so it takes the data as "
+        f"{run.batch.size} samples of {run.time.size} steps. {evidence}",
+        f"Give {run.name} batch_first={not run.batch_first}, or swap the data's first two axes "
+        "with transpose(0, 1).",
+        trace,
+        run.batch,
+        run.time,
+        place=run.place,
+    )
+
+
+def picked(call: Call, trace: Trace, axis: Axis, index: int, alone: bool) -> None:
+    """One entry of an axis was taken."""
+    source, run = call.first, call.first.run
+    index = -1 if index == axis.size - 1 else index
+    trace.dropped = (axis.size, index)
+    if axis.padded and not source.learned:
+        trace.marks["padded step"] = call.suspect("padding-ignored", "", "", source, axis)
+    if run is None or axis.size == 1:
+        return
+    if axis is run.time:
+        run.steps_read.add(index)
+        if alone and index in (0, -1):
+            _end_step(call, trace, run, index)
+    elif axis is run.batch:
+        run.samples_read.add(index)
+        if alone and index in (0, -1):
+            _batch_dropped(call, trace, run, index)
+    elif axis.role == FEATURE and run.time in trace.axes:
+        _features_dropped(call, trace, run, axis)
+
+
+def _end_step(call: Call, trace: Trace, run: Run, index: int) -> None:
+    source, kind = call.first, "wrong-time-readout"
+    if index == -1 and run.padded:
+        kind, fix = "padding-ignored", PADDING_FIX
+        problem = "The shorter sequences have ended by then, so for them it is padding."
+    elif run.directions == 2:
+        late, fix = "backward" if index else "forward", _BOTH_ENDS_FIX
+        problem = f"There the {late} direction has seen only one input."
+    elif index == 0 and run.causal:
+        problem = "That step has seen only the first input."
+        fix = f"Read the last step: {last_step_code(source, run.time)}."
+    else:
+        return
+    trace.marks["last step" if kind != "padding-ignored" and run.directions == 2 else "step"] = (
+        call.suspect(
+            kind,
+            f"Only the {'last' if index else 'first'} step of {run.name}'s output {source} "
+            f"is used. {problem}",
+            fix,
+            trace,
+            run.time,
+            holds=lambda: (
+                (
+                    kind == "padding-ignored"
+                    and run.steps_read <= {0, -1}
+                    or run.steps_read == {index}
+                )
+                and not run.all_steps_read
+                and not run.states_read
+            ),
+            on_use=True,
+            index=index,
+        )
+    )
+
+
+def sliced(call: Call, trace: Trace, axis: Axis, kept: range) -> None:
+    """Part of an axis was taken. One half of a bidirectional output is one direction."""
+    run = call.first.run
+    if run is None:
+        return
+    if axis is run.batch:
+        run.samples_read.update(kept[:2], [-2])
+    if axis.role != FEATURE or run.directions != 2:
+        return
+    end = trace.marks.pop("last step", None)
+    backward = kept.start >= axis.size // 2
+    if end and backward == (end.index == -1):
+        # The wrong end for this direction, whatever is read for the other one.
+        end.holds = lambda: not run.all_steps_read
+        trace.marks["step"] = end
+    elif end is None and run.time in trace.axes:
+        run.all_steps_read = True
+
+
+def _batch_dropped(call: Call, trace: Trace, run: Run, index: int | None) -> None:
+    """The batch axis went where time usually goes. The targets will tell why."""
+    source = call.first
+    layers = source.find(LAYERS)
+    if layers and layers in trace.axes:
+        trace.marks["state sample"] = call.suspect(
+            "state-layer-axis",
+            f"A final state is {source} whatever batch_first says, so this removes the samples "
+            "and keeps the layers.",
+            TOP_LAYER_FIX,
+            trace,
+            run.batch,
+        )
+    if run.time not in trace.axes or run.time.size == 1:
+        return
+    verb = "pools over the samples" if index is None else "picks one sample"
+    trace.marks["batch dropped"] = call.suspect(
+        "wrong-time-readout",
+        f"The output of {run.name} is {source}, so this {verb} and keeps every step.",
+        f"Take the summary along axis {source.axes.index(run.time)}, which is time, as in "
+        f"{last_step_code(source, run.time)}.",
+        trace,
+        run.batch,
+        holds=lambda: run.samples_read <= {index} and not run.batch_reached_loss,
+        run=run,
+        index=index,
+    )
+
+
+def _features_dropped(call: Call, trace: Trace, run: Run, features: Axis) -> None:
+    if features.made_by == "sequence layer":
+        trace.marks["features dropped"] = call.suspect(
+            "wrong-time-readout",
+            f"The output of {run.name} is {call.first}, so this removes the features and keeps "
+            "every step.",
+            f"Take the summary along time, as in {last_step_code(call.first, run.time)}.",
+            trace,
+            features,
+            run=run,
+        )
+
+
+def pooled(call: Call, trace: Trace, gone: list[Axis]) -> None:
+    """Some axes were summed, averaged or the like."""
+    source, run = call.first, call.first.run
+    crossed = trace.marks.pop("crossed", None)
+    if trace.shape == () and call.name in ("mean", "sum"):
+        call.accuse(crossed)
+    elif crossed and call.name in ("mean", "sum") and crossed.axes[0] not in gone:
+        trace.marks["crossed"] = crossed
+    if len(gone) != 1:
+        return
+    trace.dropped = (gone[0].size, None)
+    if run is None or gone[0].size == 1:
+        return
+    if gone[0] is run.batch:
+        _batch_dropped(call, trace, run, None)
+    elif gone[0].role == FEATURE and run.time in trace.axes:
+        _features_dropped(call, trace, run, gone[0])
+    elif gone[0] is run.time and run.padded and call.name == "mean" and "unmasked" in source.marks:
+        trace.marks["step"] = call.suspect(
+            "padding-ignored",
+            f"This averages {source} over every step, the padding of the shorter samples included.",
+            "Multiply by a mask of the real steps, sum over time, and divide by the lengths.",
+            trace,
+            run.time,
+            on_use=True,
+        )
+
+
+def unbound(call: Call, traces: list[Trace], axis: Axis) -> None:
+    run = call.first.run
+    if axis.padded and not call.first.learned:
+        traces[-1].marks["padded step"] = call.suspect("padding-ignored", "", "", call.first, axis)
+    if run and axis is run.batch:
+        run.samples_read.update(range(2))
+    if run and axis.role == LAYERS and run.name != "LSTM" and call.place == run.place:
+        state = one_state(call, run)
+        for trace in traces:
+            trace.marks["state unpacked"] = state
+        if run.directions == 1 and axis.size == 2:
+            state.holds = lambda: len(run.states_read) == 1
+            call.accuse(state)
+
+
+def one_state(call: Call, run: Run) -> Suspicion:
+    return call.suspect(
+        "tuple-vs-tensor",
+        f"{run.name} returns one state tensor, {call.first}, and not a pair (h, c). Unpacking "
+        "it splits the layer axis.",
+        "Write out, h = layer(x). Only an LSTM has a cell state.",
+        call.first,
+        call.first.axes[0],
+    )
+
+
+def stacked_steps(trace: Trace, cell: Run, time: Axis, position: int) -> None:
+    cell.all_steps_read = True
+    trace.run = replace(
+        cell, time=time, batch_first=position > 0, steps_read=set(), all_steps_read=False
+    )
+    trace.run.samples_read, trace.run.states_read = set(), set()
+
+
+def leftover_layers(call: Call, trace: Trace) -> Suspicion | None:
+    layers = trace.find(LAYERS)
+    if layers is None:
+        return None
+    merged = layers not in trace.axes
+    steps = [step for step in trace.path if any(layers in axis.parts for axis in step.axes)]
+    return call.suspect(
+        "state-layer-axis",
+        f"{call.title} gets {trace}: the final state's layer and direction axis is "
+        f"{'merged into another axis' if merged else 'still there'}.",
+        TOP_LAYER_FIX,
+        trace,
+        layers,
+        place=steps[0].place if steps else call.place,
+    )
+
+
+def record_reads(call: Call, followed: bool) -> None:
+    """Note what every call reads. A call without a rule may have read anything."""
+    if call.name.startswith("new_") or call.name.endswith("_like"):
+        return
+    for tensor, trace in zip(call.tensors, call.inputs):
+        run = trace.run
+        if run and trace.holds(run.time):
+            run.output_read = True
+            if not followed:
+                run.all_steps_read = run.batch_reached_loss = True
+        if run and not followed and run.time.made_by == "cell":
+            run.all_steps_read = True
+        if trace.state_of:
+            _read_state(call, tensor, trace, trace.state_of)
+
+
+def _read_state(call: Call, tensor: torch.Tensor, trace: Trace, run: Run) -> None:
+    results = [(t, call.case.traces.get(t)) for t in tensors_in([call.result])]
+    storage = tensor.untyped_storage().data_ptr()
+    if results and all(new and t.untyped_storage().data_ptr() == storage for t, new in results):
+        for _, view in results:
+            view.state_of = run
+        return
+    # A view's strides tell which layers it covers, however it was reshaped and sliced.
+    total = run.layers * run.directions
+    block = tensor.untyped_storage().nbytes() // tensor.element_size() // total
+    moves = [range(0, n * s, s) for n, s in zip(tensor.shape, tensor.stride()) if s >= block]
+    covered = {(tensor.storage_offset() + sum(move)) // block for move in product(*moves)}
+    if any(n * s > block > s for n, s in zip(tensor.shape, tensor.stride())):
+        covered = set(range(total))
+    run.states_read |= covered
+    top = set(range(total - run.directions, total))
+    if top <= covered:
+        return
+    layout = "two entries for each layer, forward then backward" if run.directions == 2 else ""
+    suspicion = call.suspect(
+        "state-layer-axis",
+        f"The final state of {run.name} has {layout or 'one entry for each layer'}, so the top "
+        f"layer is {' and '.join(f'h[{i}]' for i in sorted(top))}. Part of what it computed is "
+        f"never used, while h[{min(covered)}] is.",
+        TOP_LAYER_FIX,
+        trace,
+        *(axis for step in trace.path for axis in step.axes if axis.role == LAYERS),
+        place=trace.path[-1].place,
+        holds=lambda: not run.output_read and not top <= run.states_read,
+        on_use=True,
+    )
+    if call.name == "linear" or call.layer is not None:
+        call.accuse(suspicion)
+    for _, new in results:
+        if new:
+            new.marks["state entries"] = suspicion
