@@ -1,0 +1,152 @@
+"""What a trace of a model holds, with its loops folded, and the same as a plain table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from textwrap import indent
+from typing import Any
+
+LONGEST_LOOP = 64  # the most layers in one turn of a loop that is still folded
+
+
+@dataclass
+class Shape:
+    """One tensor that a layer took or gave. An axis whose meaning is unknown is named ""."""
+
+    label: str  # where it lies in a tuple or dict, or what a failing line calls it
+    sizes: tuple[int, ...]
+    names: list[str]
+    dtype: str
+    serial: int  # the same wherever the same tensor appears
+    packed: bool = False
+
+    @property
+    def axes(self) -> list[str]:
+        return [f"{name}={n}" if name else str(n) for name, n in zip(self.names, self.sizes)]
+
+    @property
+    def remark(self) -> str:
+        words = ["packed"] * self.packed + [self.dtype] * (self.dtype != "float32")
+        return " ".join(words)
+
+    def __str__(self) -> str:
+        comma = "," if len(self.sizes) == 1 else ""
+        return f"{self.label} ({', '.join(self.axes)}{comma}) {self.remark}".strip()
+
+
+@dataclass
+class Step:
+    """One call of a layer, or the line between layers that failed."""
+
+    name: str
+    kind: str  # the layer's class, or "" for a line
+    depth: int
+    takes: list[Shape]
+    gives: list[Shape] = field(default_factory=list)
+    settings: str = ""
+    line: str = ""  # the model's own line of code that made the call
+    weights: dict[str, tuple[int, ...]] = field(default_factory=dict)  # its own, not its layers'
+    parameters: int = 0
+    call: int = 1  # counts the calls of this layer
+    repeats: str = ""  # which turns of a loop it stands for
+    finished: bool = False
+    failed: bool = False
+    inner: list["Step"] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        title = f"{self.name} {self.kind}".strip()
+        return f"{title} ({self.repeats})" if self.repeats else title
+
+    @property
+    def outcome(self) -> str:
+        """What stands in place of the shapes, when it gave none."""
+        return "FAILS" if self.failed else "no tensor" if self.finished else "fails inside"
+
+    def walk(self) -> Iterator["Step"]:
+        yield self
+        for step in self.inner:
+            yield from step.walk()
+
+
+def _longest_repeat(keys: Sequence[Any], start: int) -> tuple[int, int]:
+    """The length of a turn, and the number of turns, that cover most of the keys from start."""
+    best = 1, 1
+    for period in range(1, min(LONGEST_LOOP, (len(keys) - start) // 2) + 1):
+        turn, turns = keys[start : start + period], 1
+        while keys[start + turns * period : start + (turns + 1) * period] == turn:
+            turns += 1
+        if turns > 1 and period * turns > best[0] * best[1]:
+            best = period, turns
+    return best
+
+
+def _shapes_of(turn: Sequence[Step]) -> list[Any]:
+    return [
+        (step.name, [shape.sizes for shape in step.takes + step.gives])
+        for outer in turn
+        for step in outer.walk()
+    ]
+
+
+def folded(steps: Sequence[Step]) -> Iterator[Step]:
+    """The steps and those inside them, in order, with a loop's like turns shown once.
+
+    Where the shapes keep changing, only the first and the last turns are kept.
+    """
+    keys = [(step.name, step.line, step.finished) for step in steps]
+    start = 0
+    while start < len(steps):
+        period, count = _longest_repeat(keys, start)
+        turns = [steps[start + k * period : start + (k + 1) * period] for k in range(count)]
+        shapes = [_shapes_of(turn) for turn in turns] if count > 1 else [[]]
+        runs = [list(run) for _, run in groupby(range(count), shapes.__getitem__)]
+        for run in runs if len(runs) <= 2 else [runs[0], runs[-1]]:
+            span = f"{run[0] + 1}-{run[-1] + 1}" if len(run) > 1 else run[0] + 1
+            repeats = f"{span} of {count}" if len(runs) > 1 else f"{count} times"
+            for step in turns[run[0]]:
+                late = f"call {step.call}" if step.call > 1 and not step.finished else ""
+                yield replace(step, repeats=repeats if count > 1 else late)
+                yield from folded(step.inner)
+        start += period * count
+
+
+@dataclass(repr=False)
+class Trace:
+    """The model as a whole, then each layer in the order of the calls, up to any failure."""
+
+    steps: list[Step]
+    error: str = ""  # the real exception's type and message
+    assumed_batch: bool = False  # no names were given, so axis 0 was taken for the batch
+
+    @property
+    def failure(self) -> Step | None:
+        return next((step for step in self.steps if step.failed), None)
+
+    @property
+    def verdict(self) -> str:
+        """Where it failed, in one line, or "" if it ran."""
+        step = self.failure
+        if step is None:
+            return ""
+        place = f"It fails in {step.title}" if step.kind else "It fails"
+        return f"{place} at: {step.line}" if step.line else f"{place}."
+
+    def __str__(self) -> str:
+        rows = [["layer", "takes", "gives", "parameters"]]
+        for step in self.steps:
+            columns = [
+                ["  " * step.depth + step.title],
+                [str(shape) for shape in step.takes],
+                [str(shape) for shape in step.gives] or [step.outcome],
+                [f"{step.parameters:,}"] if step.parameters else [],
+            ]
+            for line in range(max(map(len, columns))):
+                rows.append([column[line] if line < len(column) else "" for column in columns])
+        a, b, c, d = (max(map(len, column)) for column in zip(*rows))
+        lines = [f"{r[0]:{a}}  {r[1]:{b}}  {r[2]:{c}}  {r[3]:>{d}}".rstrip() for r in rows]
+        if self.error:
+            lines += [self.verdict, indent(self.error, "    ")]
+        return "\n".join(lines)
+
+    __repr__ = __str__
