@@ -10,7 +10,9 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 240_000
+from course.launching import FIRST_NOTEBOOK
+
+PATIENCE_MS = 120_000
 expect.set_options(timeout=30_000)
 
 
@@ -74,6 +76,7 @@ class Lab:
         self.page.wait_for_function("window.jupyterapp")
         self.page.evaluate("jupyterapp.restored.then(() => null)")
         self.notebook = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+        self.wait_for(FIRST_NOTEBOOK)
 
     def command(self, name, arguments=None):
         script = "([name, args]) => jupyterapp.commands.execute(name, args).then(() => null)"
@@ -81,6 +84,9 @@ class Lab:
 
     def open(self, path):
         self.command("docmanager:open", {"path": path})
+        self.wait_for(path)
+
+    def wait_for(self, path):
         self.page.wait_for_function(
             """path => {
                 const panel = jupyterapp.shell.currentWidget;
