@@ -1,0 +1,54 @@
+"""Chapter 00: one prediction and one exercise, to learn how they work."""
+
+from course.checking import Chapter, Exercise, Mistake, ShapePrediction, axes
+
+LAST_HOUR = ShapePrediction(
+    "00-last-hour",
+    "`x` is (B, T, F): days, hours and readings. `x[:, -1]` takes the last hour of every day. What "
+    "is its shape?",
+    {"B": 3, "T": 7, "F": 2},
+    {"B": "the colon keeps every day", "F": "an axis that is not mentioned is kept whole"},
+    "Picking a single hour leaves no time axis.",
+    {
+        "B 1 F": "A slice, `-1:`, would keep a time axis of size one. A plain index removes it.",
+        "T F": "That is `x[-1]`, the last day.",
+        "B T": "That is `x[:, :, -1]`, the last reading.",
+    },
+)
+
+LATEST_RENTALS = Exercise(
+    id="latest_rentals",
+    chapter=0,
+    title="Your first check",
+    kind="write",
+    sizes=axes("B T F"),
+    inputs=lambda draw: {"x": draw.randn("B T F")},
+    oracle=lambda x: x[:, -1, 0],
+    returns={"rentals": "B"},
+    hints=[
+        "Give one index for each axis, in order: day, hour, reading.",
+        "A colon keeps a whole axis, -1 picks its last place, and 0 picks its first.",
+    ],
+    mistakes=[
+        Mistake(
+            "every-reading-kept",
+            lambda x: x[:, -1],
+            "That is the last hour, with all of its readings. Pick the rentals with a third index.",
+            section=4,
+        ),
+        Mistake(
+            "last-sample-for-last-step",
+            lambda x: x[-1, :, 0],
+            "You took every hour of the last day. Days are axis 0, and hours are axis 1.",
+            section=2,
+        ),
+        Mistake(
+            "slice-keeps-the-axis",
+            lambda x: x[:, -1:, 0],
+            "The numbers are right, but a slice leaves an axis of size one. A plain index removes it.",
+            section=4,
+        ),
+    ],
+)
+
+CHAPTER = Chapter(0, "start_here", "Start here", [LAST_HOUR], [LATEST_RENTALS])
