@@ -102,7 +102,7 @@ def folded(steps: Sequence[Step]) -> Iterator[Step]:
         shapes = [_shapes_of(turn) for turn in turns] if count > 1 else [[]]
         runs = [list(run) for _, run in groupby(range(count), shapes.__getitem__)]
         for run in runs if len(runs) <= 2 else [runs[0], runs[-1]]:
-            span = f"{run[0] + 1}-{run[-1] + 1}" if len(run) > 1 else run[0] + 1
+            span = f"turns {run[0] + 1}-{run[-1] + 1}" if len(run) > 1 else f"turn {run[0] + 1}"
             repeats = f"{span} of {count}" if len(runs) > 1 else f"{count} times"
             for step in turns[run[0]]:
                 late = f"call {step.call}" if step.call > 1 and not step.finished else ""

@@ -73,11 +73,10 @@ def _draw_step(picture: Picture, y: float, step: Step, chosen: bool) -> None:
     if name:
         x = picture.text(x, y + 15, name, tone, size=12, mono=True).right + 7
     if step.kind:
-        kind = _cut(step.kind, TAKES - 6 - x, 12, bold=True)
+        kind = _cut(step.kind, TAKES - 18 - x, 12, bold=True)
         picture.text(x, y + 15, kind, tone, size=12, bold=True)
     if step.repeats:
-        repeats = f"in a loop: {step.repeats}" if step.finished else step.repeats
-        picture.text(6 + 12 * min(step.depth, 5), y + LINE + 9, repeats, "muted", size=11)
+        picture.text(6 + 12 * min(step.depth, 5), y + LINE + 9, step.repeats, "muted", size=11)
     for left, verb, shapes in ((TAKES, "takes", step.takes), (GIVES, "gives", step.gives)):
         for line, index in enumerate(visible(len(shapes), MOST_TENSORS)):
             if index is None:

@@ -116,10 +116,10 @@ def test_a_loop_is_folded_apart_from_a_turn_that_differs():
     model = Model(decode, embed=nn.Embedding(9, 4), cell=nn.LSTMCell(4, 5), head=nn.Linear(5, 9))
     result = trace(model, torch.zeros(3, 200, dtype=torch.long))
     assert titles(result) == [
-        "embed Embedding (1 of 200)",
-        "cell LSTMCell (1 of 200)",
-        "embed Embedding (2-200 of 200)",
-        "cell LSTMCell (2-200 of 200)",
+        "embed Embedding (turn 1 of 200)",
+        "cell LSTMCell (turn 1 of 200)",
+        "embed Embedding (turns 2-200 of 200)",
+        "cell LSTMCell (turns 2-200 of 200)",
         "head Linear",
     ]
     assert texts(result.steps[1].takes) == ["(B=3,) int64"]
@@ -136,7 +136,7 @@ def halve(times):
 
 def test_a_loop_whose_shapes_keep_changing_shows_its_ends_and_the_call_that_fails():
     x = torch.zeros(3, 1, 16, 16)
-    ends = ["pool MaxPool2d (1 of 4)", "pool MaxPool2d (4 of 4)"]
+    ends = ["pool MaxPool2d (turn 1 of 4)", "pool MaxPool2d (turn 4 of 4)"]
     assert titles(trace(halve(4), x)) == ends
     assert titles(trace(halve(9), x)) == [*ends, "pool MaxPool2d (call 5)"]
 
