@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from course.diagnosis.doctor.case import Suspicion
 
 BATCH, TIME, FEATURE, LAYERS = "batch", "time", "feature", "layers"
+# Tags: one step of a padded batch; outputs over padding, not yet masked; a cell's own output.
+PADDED_STEP, UNMASKED, FROM_CELL = "padded step", "unmasked", "from cell"
 PATH_LENGTH = 8
 _families = count()
 
@@ -87,7 +89,7 @@ class Run:
     batch: Axis
     time: Axis
     batch_first: bool
-    layer_id: int = 0
+    layer: object = None
     layers: int = 1
     directions: int = 1
     causal: bool = False  # a step has seen only the steps before it
@@ -112,6 +114,7 @@ class Trace:
     axes: Axes
     path: tuple[Step, ...]
     marks: dict[str, Suspicion] = field(default_factory=dict)
+    tags: frozenset[str] = frozenset()  # plain facts that later results inherit
     learned: bool = False  # it depends on a model's weights
     run: Run | None = None  # the latest sequence layer that it came through
     state_of: Run | None = None  # set while it is still a view of that run's final state

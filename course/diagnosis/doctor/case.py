@@ -23,7 +23,7 @@ class Suspicion:
     place: Place
     path: tuple[Step, ...] = ()
     axes: Axes = ()  # the axes at fault
-    holds: Callable[[], bool] = lambda: True
+    holds: Callable[[], bool] | None = None  # asked last, once the later reads are known
     on_use: bool = False  # accuse it as soon as the tensor reaches a layer or a loss
     run: Run | None = None
     index: int | None = None
@@ -43,6 +43,8 @@ class Case:
         self.confirmed: dict[tuple[str, Place], Suspicion] = {}
 
     def trace(self, tensor: torch.Tensor, place: Place) -> Trace:
+        if torch.nn.parameter.is_lazy(tensor):
+            return Trace((), (Step("weights", place, ()),), learned=True)
         known = self.traces.get(tensor)
         if known is not None and known.shape == tensor.shape:
             return known
@@ -73,5 +75,5 @@ class Case:
         return sorted(self.confirmed.values(), key=lambda suspicion: suspicion.order)
 
     def _judge(self, suspicion: Suspicion) -> None:
-        if not suspicion.cleared and suspicion.holds():
+        if not suspicion.cleared and (suspicion.holds is None or suspicion.holds()):
             self.confirmed.setdefault((suspicion.kind, suspicion.place), suspicion)

@@ -18,9 +18,8 @@ _FOLDERS = [
     (_TORCH / "utils" / "data", "loader"),
     (_TORCH, "torch"),
     (Path(__file__).parent, "torch"),
-    *((Path(folder), "library") for folder in site.getsitepackages()),
+    *((Path(sysconfig.get_path(name)), "library") for name in ("purelib", "platlib", "stdlib")),
     (Path(site.getusersitepackages()), "library"),
-    (Path(sysconfig.get_path("stdlib")), "library"),
 ]
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from course.diagnosis.doctor.axes import BATCH, FEATURE, TIME, Axis, Trace
+from course.diagnosis.doctor.axes import BATCH, FEATURE, FROM_CELL, TIME, UNMASKED, Axis, Trace
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
-from course.diagnosis.doctor.rules import losses, readout, softmax
+from course.diagnosis.doctor.rules import final_state, losses, readout, softmax
 from course.diagnosis.doctor.rules.attention import sized_from_batch
 from course.diagnosis.doctor.rules.weights import twice_as_wide, wrong_width
 
@@ -20,7 +20,7 @@ _ALSO_ELEMENTWISE = "truediv floordiv mod and or invert where masked_fill square
 def is_elementwise(name: str) -> bool:
     if name in _ALSO_ELEMENTWISE.split():
         return True
-    operator = getattr(torch.ops.aten, name, None)
+    operator: Any = getattr(torch.ops.aten, name, None)
     overloads = operator.overloads() if hasattr(operator, "overloads") else []
     return any(torch.Tag.pointwise in getattr(operator, each).tags for each in overloads)
 
@@ -60,11 +60,11 @@ def elementwise(call: Call) -> Any:
     softmax.combined(call, trace)
     if len(call.inputs) == 1:
         return None
-    trace.marks.pop("unmasked", None)
+    trace.tags -= {UNMASKED}
     if call.name in ("mul", "where", "masked_fill", "lerp"):
         # A mask may choose, for each sample, whether this step counts.
         trace.marks.pop("step", None)
-        trace.marks.pop("cell output", None)
+        trace.tags -= {FROM_CELL}
     if len(call.inputs) == 2:
         a, b = call.inputs
         if call.name == "add":
@@ -78,6 +78,7 @@ def elementwise(call: Call) -> Any:
 def _note_positions(call: Call, result: Trace, table: Trace, data: Trace) -> None:
     """Remember along which axis a table with numbered rows was added to a batch."""
     wide = [i for i in range(-len(table.axes), -1) if table.shape[i] > 1]
+    wide = [i for i in wide if table.axes[i].made_by != "repeated"]
     if len(data.axes) == len(result.axes) == 3 and len(wide) == 1:
         rows = table.axes[wide[0]]
         if rows.made_by in ("arange", "prefix", "weights") and data.shape[wide[0]] > 1:
@@ -103,9 +104,9 @@ def explain_elementwise(call: Call) -> Suspicion | None:
 def explain_clash(call: Call, x: Trace, a: Axis, y: Trace, b: Axis) -> Suspicion | None:
     """Axis `a` of `x` had to match axis `b` of `y`, and does not."""
     for data, own, other, theirs in ((x, a, y, b), (y, b, x, a)):
-        if own is data.axes[-1] and own.role != TIME:
-            if suspicion := twice_as_wide(call, data, own, theirs.size):
-                return suspicion
+        features = own is data.axes[-1] and own.role != TIME
+        if features and (suspicion := twice_as_wide(call, data, own, theirs.size)):
+            return suspicion
         run = data.run
         if run and {own, theirs} == {run.batch, run.time}:
             return readout.swapped(call, data, run, f"Here {data} meets {other}.")
@@ -117,11 +118,10 @@ def explain_clash(call: Call, x: Trace, a: Axis, y: Trace, b: Axis) -> Suspicion
                 )
         batch = data.find(BATCH) or next((axis for axis in data.axes if axis.origin == 0), None)
         square = len(other.axes) > 1 and other.shape[-1] == other.shape[-2]
-        counted = theirs.made_by in ("arange", "prefix") or square or not other.learned
-        if batch and counted and own is not batch and own.role != FEATURE:
-            if theirs.size == batch.size and (theirs.role != BATCH or square):
-                if theirs.made_by in ("arange", "prefix") or square:
-                    return sized_from_batch(call, other, theirs, own)
+        counted = square or (theirs.made_by in ("arange", "prefix") and theirs.role != BATCH)
+        batch_sized = batch is not None and own is not batch and theirs.size == batch.size
+        if counted and batch_sized and own.role != FEATURE:
+            return sized_from_batch(call, other, theirs, own)
     for data, own, other, theirs in ((x, a, y, b), (y, b, x, a)):
         starts = any(axis.made_by == "zeros" for axis in other.path[0].axes) or other.learned
         rows = len(data.axes) == len(other.axes) == 2 and own is data.axes[0]
@@ -133,7 +133,7 @@ def explain_clash(call: Call, x: Trace, a: Axis, y: Trace, b: Axis) -> Suspicion
                 other,
                 theirs,
             )
-    return readout.leftover_layers(call, x) or readout.leftover_layers(call, y)
+    return final_state.leftover_layers(call, x) or final_state.leftover_layers(call, y)
 
 
 @follows("matmul mm bmm mv")
@@ -158,7 +158,7 @@ def _contracted(call: Call, axes: list[Axis], gone: list[Axis]) -> None:
                 call.accuse(suspicion)
     trace = call.emit(axes)
     trace.marks.pop("crossed", None)
-    trace.marks.pop("unmasked", None)
+    trace.tags -= {UNMASKED}
     softmax.summed(call, trace, gone, weighted=True)
     for source in call.inputs:
         if source.run and source.run.time in gone:

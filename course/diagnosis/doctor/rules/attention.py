@@ -138,6 +138,10 @@ def scaled_dot_product(call: Call) -> Any:
     query, _, value = call.inputs[:3]
     for trace in call.inputs[:3]:
         call.use(trace)
+    key, mask = call.inputs[1], call.inputs[-1]
+    # With one sample, a mask sized from the batch is 1 x 1, and broadcasts without complaint.
+    if mask.shape == (1, 1) and query.shape[0] == 1 and key.shape[-2] > 1:
+        call.accuse(sized_from_batch(call, mask, mask.axes[-1], key.axes[-2]))
     if query.shape[:-1] != call.result.shape[:-1]:
         return NotImplemented
     return call.emit([*query.axes[:-1], value.axes[-1]])

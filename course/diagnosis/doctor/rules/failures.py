@@ -101,7 +101,5 @@ def root_cause_first(silent: list[Suspicion], cause: Suspicion | None) -> list[S
         return silent
     roots = [suspicion for suspicion in silent if suspicion.kind in _ROOT_KINDS]
     # The program stopped early, so what it left unread proves nothing.
-    rest = [
-        s for s in silent if s not in roots and s.kind != cause.kind and s.holds is Suspicion.holds
-    ]
+    rest = [s for s in silent if s not in roots and s.kind != cause.kind and s.holds is None]
     return [*roots, *[cause] * all(root.kind != cause.kind for root in roots), *rest]

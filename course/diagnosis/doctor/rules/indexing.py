@@ -7,7 +7,7 @@ import torch
 from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Claim, Trace
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
-from course.diagnosis.doctor.rules import readout, softmax
+from course.diagnosis.doctor.rules import final_state, readout, softmax
 from course.diagnosis.doctor.rules.arithmetic import best_known, explain_clash
 
 
@@ -139,7 +139,7 @@ def unbind(call: Call) -> None:
 def split(call: Call) -> None:
     for piece in call.result:
         trace = call.emit(_same_positions(call.first, piece), piece)
-        trace.marks.pop("last step", None)
+        trace.marks.pop("end of both directions", None)
 
 
 def _same_positions(source: Trace, result: torch.Tensor) -> list[Axis]:
@@ -172,7 +172,7 @@ def gather(call: Call) -> Any:
     if old.role != BATCH:
         size = call.result.shape[dim]
         axes[dim] = old.resized(size, made_by="selection" if size < old.size else old.made_by)
-    elif axes[dim] is not old:
+    elif axes[dim].size < old.size:
         axes[dim].made_by = "selection"
     if call.name != "index_select":
         softmax.chosen_from(call, call.first, old)
@@ -208,7 +208,9 @@ def explain_join(call: Call) -> Suspicion | None:
     dim = call.arg(1, "dim", "axis", default=0) % max(len(first.axes), 1)
     for other in call.inputs[1:]:
         if len(other.axes) != len(first.axes):
-            return readout.leftover_layers(call, first) or readout.leftover_layers(call, other)
+            return final_state.leftover_layers(call, first) or final_state.leftover_layers(
+                call, other
+            )
         for i, (a, b) in enumerate(zip(first.axes, other.axes)):
             if a.size != b.size and (i != dim or call.name == "stack"):
                 return explain_clash(call, first, a, other, b)
@@ -245,7 +247,7 @@ def reduce(call: Call) -> Any:
 def explain_index(call: Call) -> Suspicion | None:
     source, run = call.first, call.first.run
     if run is None or run.time not in source.axes:
-        return readout.leftover_layers(call, source) if source.find(LAYERS) else None
+        return final_state.leftover_layers(call, source) if source.find(LAYERS) else None
     indices = [tensor for tensor in call.tensors[1:] if tensor.numel() and tensor.dim()]
     if run.batch.size != run.time.size and any(len(i) == run.time.size for i in indices):
         return readout.swapped(call, source, run, "It is indexed with one entry for each step.")

@@ -14,7 +14,7 @@ def reading(call: Call, trace: Trace, batch_first: bool) -> Run:
         batch, time = Axis(1), trace.axes[0]
     else:
         batch, time = trace.axes[:2] if batch_first else trace.axes[1::-1]
-    return Run(call.title, call.place, batch, time, batch_first, id(call.layer))
+    return Run(call.title, call.place, batch, time, batch_first, call.layer)
 
 
 def contradiction(call: Call, trace: Trace, run: Run) -> Suspicion | None:
@@ -59,5 +59,5 @@ def fresh_start(trace: Trace, run: Run) -> Trace:
     """A layer's result keeps only the suspicions that could explain a later failure."""
     kept = ("squeezed", "unbatched", "recut", "unpacked")
     trace.marks = {name: mark for name, mark in trace.marks.items() if name in kept}
-    trace.run, trace.learned, trace.dropped = run, True, None
+    trace.run, trace.learned, trace.dropped, trace.tags = run, True, None, frozenset()
     return trace

@@ -8,7 +8,7 @@ import torch
 from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Trace, without_ones
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
-from course.diagnosis.doctor.rules import readout, softmax
+from course.diagnosis.doctor.rules import final_state, readout, softmax
 from course.diagnosis.doctor.rules.weights import channels_last
 
 _PAIRED = (
@@ -53,36 +53,42 @@ def classifying_loss(call: Call) -> Any:
     classes, last = scores.axes[position], scores.axes[-1]
     rows = scores.axes[:position] + scores.axes[position + 1 :]
     soft = scores.shape == target.shape
-    if len(rows) > 1 and last.role == FEATURE and classes.role != FEATURE:
-        if classes.size == last.size or (soft and classes.role == TIME):
-            call.accuse(channels_last(call, scores, "classes"))
+    classes_last = len(rows) > 1 and last.role == FEATURE and classes.role != FEATURE
+    if classes_last and (classes.size == last.size or (soft and classes.role == TIME)):
+        call.accuse(channels_last(call, scores, "classes"))
     softmax.chosen_from(call, scores, classes)
     _meet(call, scores, target, scores.axes if soft else rows)
     return call.emit(rows if call.result.dim() else (), main=scores)
+
+
+@follows("cosine_similarity pairwise_distance cdist bilinear ctc_loss triplet_margin_loss")
+@follows("cosine_embedding_loss margin_ranking_loss multi_margin_loss")
+def other_comparison(call: Call) -> Any:
+    for trace in call.inputs:
+        call.use(trace)
+    return NotImplemented
 
 
 def written_by_hand(call: Call, result: Trace, prediction: Trace, target: Trace) -> None:
     """Arithmetic between a model's output and plain data, which may be the start of a loss."""
     if call.name not in ("sub", "mul", "eq"):
         return
-    if call.name != "mul" or "softmax" in prediction.marks or _one_value_a_row(prediction):
-        if prediction.shape == target.shape:
-            _meet(call, prediction, target, prediction.axes, use=False)
+    scores = call.name != "mul" or "softmax" in prediction.marks or _one_value_a_row(prediction)
+    if scores and prediction.shape == target.shape:
+        _meet(call, prediction, target, prediction.axes, use=False)
     spread = prod(result.shape)
     if without_ones(prediction.shape) == without_ones(target.shape):
         # All pairs on purpose are written with an inserted axis, as in a[:, None] - b.
         inserted = any(axis.made_by == "inserted" for axis in prediction.axes)
         uneven = len(prediction.axes) != len(target.axes)
         if spread > prod(prediction.shape) and uneven and not inserted:
-            result.marks["crossed"] = compare(call, prediction, target) or _ones(
-                call, prediction, target
-            )
+            result.marks["crossed"] = _ones(call, prediction, target)
     elif call.name == "sub" and spread > prod(target.shape) and prediction.run:
         raw = all(axis.made_by != "inserted" and axis.role != TIME for axis in target.axes)
         batch = prediction.run.batch
-        if raw and batch.size in target.shape[:1] and prediction.holds(batch) and batch.size > 1:
-            if suspicion := _extra_axis(call, prediction, target, prediction.axes):
-                result.marks["crossed"] = suspicion
+        per_sample = raw and target.shape[0] == batch.size > 1 and prediction.holds(batch)
+        if per_sample and (suspicion := _extra_axis(call, prediction, target, prediction.axes)):
+            result.marks["crossed"] = suspicion
 
 
 def _one_value_a_row(trace: Trace) -> bool:
@@ -174,7 +180,7 @@ def _ones(call: Call, prediction: Trace, target: Trace) -> Suspicion:
         "target-shape-mismatch",
         f"The prediction is {prediction} and the target {target}, which differ by an axis of "
         f"size one.{effect}",
-        "Make the shapes agree: squeeze(-1) the one with the extra axis, or unsqueeze(-1) the other.",
+        "Make the shapes agree: squeeze the one with the extra axis, or unsqueeze the other.",
         prediction,
         *([axis for axis in prediction.axes if axis.size == 1] or prediction.axes),
     )
@@ -191,7 +197,7 @@ def _extra_axis(
         if extra is None or extra.size == 1 or rest != without_ones(target.shape):
             continue
         if role == LAYERS:
-            return readout.leftover_layers(call, prediction)
+            return final_state.leftover_layers(call, prediction)
         return call.suspect(
             "wrong-time-readout",
             f"The prediction {prediction} still has every step, but the target {target} has "
@@ -227,7 +233,7 @@ def compare(
             evidence = f"So the prediction is {prediction}, but the target is {target}."
             return marks.get("unpacked") or readout.swapped(call, prediction, run, evidence)
     layers = prediction.find(LAYERS)
-    return readout.leftover_layers(call, prediction) if layers and layers.size > 1 else None
+    return final_state.leftover_layers(call, prediction) if layers and layers.size > 1 else None
 
 
 @explains(_PAIRED)
@@ -245,7 +251,7 @@ def explain_classifying(call: Call) -> Suspicion | None:
         if scores.shape[:-1] == target.shape:
             return channels_last(call, scores, "classes")
         if scores.axes[0].role == LAYERS:
-            return readout.leftover_layers(call, scores)
+            return final_state.leftover_layers(call, scores)
     classes = scores.axes[1] if scores.axes[1].role == FEATURE else scores.axes[-1]
     rows = tuple(axis for axis in scores.axes if axis is not classes)
     if tuple(axis.size for axis in rows) == target.shape:

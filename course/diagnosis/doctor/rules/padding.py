@@ -2,7 +2,17 @@
 
 import torch
 
-from course.diagnosis.doctor.axes import BATCH, TIME, Axis, Claim, Run, Step, Trace, unknown_axes
+from course.diagnosis.doctor.axes import (
+    BATCH,
+    TIME,
+    UNMASKED,
+    Axis,
+    Claim,
+    Run,
+    Step,
+    Trace,
+    unknown_axes,
+)
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
 from course.diagnosis.doctor.rules import readout
@@ -32,13 +42,16 @@ def _notice(blank: torch.Tensor, trace: Trace) -> None:
 
 def notice_blank_steps(x: torch.Tensor, trace: Trace) -> None:
     """Padding that was added by hand, or before the block, shows as steps of zeros."""
+    # One reading can really be zero, so a single feature counts only in a hand-filled batch.
+    if x.shape[-1] == 1 and not any(axis.made_by == "zeros" for axis in trace.axes):
+        return
     x = x.detach()
-    if x.numel() and not (x[:, -1].any(-1).all() and x[-1].any(-1).all()):
+    if x.numel() and not x.is_meta and not (x[:, -1].any(-1).all() and x[-1].any(-1).all()):
         _notice(~x.any(-1), trace)
 
 
 def notice_padding_tokens(tokens: torch.Tensor, trace: Trace, padding_id: int | None) -> None:
-    if tokens.dim() == 2:
+    if tokens.dim() == 2 and not tokens.is_meta:
         blank = tokens == (padding_id or 0)
         if padding_id is not None or blank.sum() > 2:
             _notice(blank, trace)
@@ -105,7 +118,7 @@ def unpack(call: Call) -> None:
         run.batch, run.time, run.padded = batch, time, time.padded
         run.output_read = True
         if time.padded:
-            trace.marks["unmasked"] = call.suspect("padding-ignored", "", "", trace)
+            trace.tags |= {UNMASKED}
     if source.packed and source.packed.batch_first != batch_first:
         trace.marks["unpacked"] = call.suspect(
             "batch-first-mismatch",

@@ -1,22 +1,17 @@
 """Which steps, samples and layers of a sequence layer's results the program goes on to use."""
 
 from dataclasses import replace
-from itertools import product
 
-import torch
-
-from course.diagnosis.doctor.axes import FEATURE, LAYERS, Axis, Run, Trace
-from course.diagnosis.doctor.call import Call, tensors_in
+from course.diagnosis.doctor.axes import FEATURE, LAYERS, PADDED_STEP, UNMASKED, Axis, Run, Trace
+from course.diagnosis.doctor.call import Call
 from course.diagnosis.doctor.case import Suspicion
+from course.diagnosis.doctor.rules import final_state
 
 PADDING_FIX = (
     "Pack the batch with pack_padded_sequence and use the final state, "
     "or read each sample at its own last step, lengths - 1."
 )
 _BOTH_ENDS_FIX = "Join the final states of the two directions: torch.cat([h[-2], h[-1]], dim=1)."
-TOP_LAYER_FIX = (
-    "Take the top layer with h[-1], or torch.cat([h[-2], h[-1]], dim=1) if it is bidirectional."
-)
 
 
 def last_step_code(trace: Trace, time: Axis) -> str:
@@ -44,7 +39,7 @@ def picked(call: Call, trace: Trace, axis: Axis, index: int, alone: bool) -> Non
     index = -1 if index == axis.size - 1 else index
     trace.dropped = (axis.size, index)
     if axis.padded and not source.learned:
-        trace.marks["padded step"] = call.suspect("padding-ignored", "", "", source, axis)
+        trace.tags |= {PADDED_STEP}
     if run is None or axis.size == 1:
         return
     if axis is run.time:
@@ -60,38 +55,28 @@ def picked(call: Call, trace: Trace, axis: Axis, index: int, alone: bool) -> Non
 
 
 def _end_step(call: Call, trace: Trace, run: Run, index: int) -> None:
-    source, kind = call.first, "wrong-time-readout"
+    source, kind, mark, only = call.first, "wrong-time-readout", "step", {index}
     if index == -1 and run.padded:
-        kind, fix = "padding-ignored", PADDING_FIX
+        kind, fix, only = "padding-ignored", PADDING_FIX, {0, -1}
         problem = "The shorter sequences have ended by then, so for them it is padding."
     elif run.directions == 2:
-        late, fix = "backward" if index else "forward", _BOTH_ENDS_FIX
-        problem = f"There the {late} direction has seen only one input."
+        mark, fix = "end of both directions", _BOTH_ENDS_FIX
+        problem = f"There the {'backward' if index else 'forward'} direction has seen one input."
     elif index == 0 and run.causal:
         problem = "That step has seen only the first input."
         fix = f"Read the last step: {last_step_code(source, run.time)}."
     else:
         return
-    trace.marks["last step" if kind != "padding-ignored" and run.directions == 2 else "step"] = (
-        call.suspect(
-            kind,
-            f"Only the {'last' if index else 'first'} step of {run.name}'s output {source} "
-            f"is used. {problem}",
-            fix,
-            trace,
-            run.time,
-            holds=lambda: (
-                (
-                    kind == "padding-ignored"
-                    and run.steps_read <= {0, -1}
-                    or run.steps_read == {index}
-                )
-                and not run.all_steps_read
-                and not run.states_read
-            ),
-            on_use=True,
-            index=index,
-        )
+    trace.marks[mark] = call.suspect(
+        kind,
+        f"Only the {'last' if index else 'first'} step of {run.name}'s output {source} is used. "
+        + problem,
+        fix,
+        trace,
+        run.time,
+        holds=lambda: run.steps_read <= only and not (run.all_steps_read or run.states_read),
+        on_use=True,
+        index=index,
     )
 
 
@@ -104,7 +89,7 @@ def sliced(call: Call, trace: Trace, axis: Axis, kept: range) -> None:
         run.samples_read.update(kept[:2], [-2])
     if axis.role != FEATURE or run.directions != 2:
         return
-    end = trace.marks.pop("last step", None)
+    end = trace.marks.pop("end of both directions", None)
     backward = kept.start >= axis.size // 2
     if end and backward == (end.index == -1):
         # The wrong end for this direction, whatever is read for the other one.
@@ -123,7 +108,7 @@ def _batch_dropped(call: Call, trace: Trace, run: Run, index: int | None) -> Non
             "state-layer-axis",
             f"A final state is {source} whatever batch_first says, so this removes the samples "
             "and keeps the layers.",
-            TOP_LAYER_FIX,
+            final_state.TOP_LAYER_FIX,
             trace,
             run.batch,
         )
@@ -173,7 +158,7 @@ def pooled(call: Call, trace: Trace, gone: list[Axis]) -> None:
         _batch_dropped(call, trace, run, None)
     elif gone[0].role == FEATURE and run.time in trace.axes:
         _features_dropped(call, trace, run, gone[0])
-    elif gone[0] is run.time and run.padded and call.name == "mean" and "unmasked" in source.marks:
+    elif gone[0] is run.time and run.padded and call.name == "mean" and UNMASKED in source.tags:
         trace.marks["step"] = call.suspect(
             "padding-ignored",
             f"This averages {source} over every step, the padding of the shorter samples included.",
@@ -187,27 +172,11 @@ def pooled(call: Call, trace: Trace, gone: list[Axis]) -> None:
 def unbound(call: Call, traces: list[Trace], axis: Axis) -> None:
     run = call.first.run
     if axis.padded and not call.first.learned:
-        traces[-1].marks["padded step"] = call.suspect("padding-ignored", "", "", call.first, axis)
+        traces[-1].tags |= {PADDED_STEP}
     if run and axis is run.batch:
         run.samples_read.update(range(2))
     if run and axis.role == LAYERS and run.name != "LSTM" and call.place == run.place:
-        state = one_state(call, run)
-        for trace in traces:
-            trace.marks["state unpacked"] = state
-        if run.directions == 1 and axis.size == 2:
-            state.holds = lambda: len(run.states_read) == 1
-            call.accuse(state)
-
-
-def one_state(call: Call, run: Run) -> Suspicion:
-    return call.suspect(
-        "tuple-vs-tensor",
-        f"{run.name} returns one state tensor, {call.first}, and not a pair (h, c). Unpacking "
-        "it splits the layer axis.",
-        "Write out, h = layer(x). Only an LSTM has a cell state.",
-        call.first,
-        call.first.axes[0],
-    )
+        final_state.unpacked_as_pair(call, traces, run)
 
 
 def stacked_steps(trace: Trace, cell: Run, time: Axis, position: int) -> None:
@@ -216,23 +185,6 @@ def stacked_steps(trace: Trace, cell: Run, time: Axis, position: int) -> None:
         cell, time=time, batch_first=position > 0, steps_read=set(), all_steps_read=False
     )
     trace.run.samples_read, trace.run.states_read = set(), set()
-
-
-def leftover_layers(call: Call, trace: Trace) -> Suspicion | None:
-    layers = trace.find(LAYERS)
-    if layers is None:
-        return None
-    merged = layers not in trace.axes
-    steps = [step for step in trace.path if any(layers in axis.parts for axis in step.axes)]
-    return call.suspect(
-        "state-layer-axis",
-        f"{call.title} gets {trace}: the final state's layer and direction axis is "
-        f"{'merged into another axis' if merged else 'still there'}.",
-        TOP_LAYER_FIX,
-        trace,
-        layers,
-        place=steps[0].place if steps else call.place,
-    )
 
 
 def record_reads(call: Call, followed: bool) -> None:
@@ -248,42 +200,4 @@ def record_reads(call: Call, followed: bool) -> None:
         if run and not followed and run.time.made_by == "cell":
             run.all_steps_read = True
         if trace.state_of:
-            _read_state(call, tensor, trace, trace.state_of)
-
-
-def _read_state(call: Call, tensor: torch.Tensor, trace: Trace, run: Run) -> None:
-    results = [(t, call.case.traces.get(t)) for t in tensors_in([call.result])]
-    storage = tensor.untyped_storage().data_ptr()
-    if results and all(new and t.untyped_storage().data_ptr() == storage for t, new in results):
-        for _, view in results:
-            view.state_of = run
-        return
-    # A view's strides tell which layers it covers, however it was reshaped and sliced.
-    total = run.layers * run.directions
-    block = tensor.untyped_storage().nbytes() // tensor.element_size() // total
-    moves = [range(0, n * s, s) for n, s in zip(tensor.shape, tensor.stride()) if s >= block]
-    covered = {(tensor.storage_offset() + sum(move)) // block for move in product(*moves)}
-    if any(n * s > block > s for n, s in zip(tensor.shape, tensor.stride())):
-        covered = set(range(total))
-    run.states_read |= covered
-    top = set(range(total - run.directions, total))
-    if top <= covered:
-        return
-    layout = "two entries for each layer, forward then backward" if run.directions == 2 else ""
-    suspicion = call.suspect(
-        "state-layer-axis",
-        f"The final state of {run.name} has {layout or 'one entry for each layer'}, so the top "
-        f"layer is {' and '.join(f'h[{i}]' for i in sorted(top))}. Part of what it computed is "
-        f"never used, while h[{min(covered)}] is.",
-        TOP_LAYER_FIX,
-        trace,
-        *(axis for step in trace.path for axis in step.axes if axis.role == LAYERS),
-        place=trace.path[-1].place,
-        holds=lambda: not run.output_read and not top <= run.states_read,
-        on_use=True,
-    )
-    if call.name == "linear" or call.layer is not None:
-        call.accuse(suspicion)
-    for _, new in results:
-        if new:
-            new.marks["state entries"] = suspicion
+            final_state.record_read(call, tensor, trace, trace.state_of)

@@ -6,7 +6,19 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import PackedSequence
 
-from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Claim, Run, Trace
+from course.diagnosis.doctor.axes import (
+    BATCH,
+    FEATURE,
+    FROM_CELL,
+    LAYERS,
+    PADDED_STEP,
+    TIME,
+    UNMASKED,
+    Axis,
+    Claim,
+    Run,
+    Trace,
+)
 from course.diagnosis.doctor.call import Call, explains, follows, tensors_in
 from course.diagnosis.doctor.case import Suspicion
 from course.diagnosis.doctor.rules import layout, padding, readout
@@ -34,7 +46,7 @@ def recurrent_layer(call: Call) -> None:
     if packed:
         output, leading = output.data, [source.axes[0]]
         batch, time = Axis(int(x.batch_sizes[0]), BATCH), Axis(len(x.batch_sizes), TIME)
-        run = Run(call.title, call.place, batch, time, layer.batch_first, id(layer))
+        run = Run(call.title, call.place, batch, time, layer.batch_first, layer)
         if source.packed:
             run.padded, batch.family = source.packed.padded, source.packed.batch.family
     else:
@@ -48,14 +60,14 @@ def recurrent_layer(call: Call) -> None:
     run.layers, run.directions = layer.num_layers, 1 + layer.bidirectional
     run.causal = not layer.bidirectional
     for state in _states(call):
-        if state.run is None or state.run.layer_id != id(layer):
+        if state.run is None or state.run.layer is not layer:
             call.use(state)
         _judge_state(call, state, run)
 
     features = Axis(output.shape[-1], FEATURE, made_by="sequence layer")
     results = [layout.fresh_start(call.emit([*leading, features], output, source), run)]
     if run.padded:
-        results[0].marks["unmasked"] = call.suspect("padding-ignored", "", "", source)
+        results[0].tags |= {UNMASKED}
     for tensor in tensors_in([final]):
         layers = Axis(len(tensor), LAYERS)
         hidden = Axis(tensor.shape[-1], FEATURE, made_by="sequence layer")
@@ -93,11 +105,9 @@ def _judge_unbatched(call: Call, source: Trace) -> None:
 
 def _judge_state(call: Call, state: Trace, run: Run) -> None:
     """With as many samples as layers, a swapped state has the right shape."""
-    if len(state.axes) == 3 and state.axes[0].role == BATCH and state.shape[0] > 1:
-        if state.axes[1].role != BATCH:
-            call.accuse(
-                _state_layout(call, state, (state.shape[0], run.batch.size, state.shape[2]))
-            )
+    on_samples = [axis.role == BATCH for axis in state.axes]
+    if on_samples == [True, False, False] and run.batch.size > 1:
+        call.accuse(_state_layout(call, state, state.shape))
 
 
 @follows("recurrent_cell")
@@ -112,20 +122,20 @@ def recurrent_cell(call: Call) -> None:
     if leading and source.axes[0].role == TIME and source.axes[0].sure and source.dropped:
         call.accuse(_steps_through_samples(call, source))
     run = states[0].run if states else None
-    if run is None or run.layer_id != id(call.layer):
+    if run is None or run.layer is not call.layer:
         for state in states:
             call.use(state)
         batch, time = leading[0] if leading else Axis(1), Axis(0, TIME, made_by="cell")
-        run = Run(call.title, call.place, batch, time, True, id(call.layer), causal=True)
+        run = Run(call.title, call.place, batch, time, True, call.layer, causal=True)
     # A state that was masked between the steps no longer comes straight from the cell.
-    if run.time.size and "cell output" not in states[0].marks:
+    if run.time.size and FROM_CELL not in states[0].tags:
         run.all_steps_read = True
     run.time.size += 1
     for tensor in tensors_in([call.result]):
         hidden = Axis(tensor.shape[-1], FEATURE, made_by="sequence layer")
         trace = layout.fresh_start(call.emit([*leading, hidden], tensor, source), run)
-        trace.marks["cell output"] = call.suspect("", "", "", source)
-        if "padded step" in source.marks:
+        trace.tags |= {FROM_CELL}
+        if PADDED_STEP in source.tags:
             trace.marks["step"] = _cell_after_padding(call, trace, run)
 
 
@@ -174,10 +184,11 @@ def explain_recurrent(call: Call) -> Suspicion | None:
     if suspicion := wrong_width(call, source, layer.input_size):
         return suspicion
     run = None
-    if cell or packed or x.dim() != 3:
-        samples: tuple[int, ...] = (
-            (int(x.batch_sizes[0]),) if packed else x.shape[: cell * (x.dim() - 1)]
-        )
+    samples: tuple[int, ...]
+    if packed:
+        samples = (int(x.batch_sizes[0]),)
+    elif cell or x.dim() != 3:
+        samples = source.shape[:-1] if cell else ()
     else:
         run = layout.reading(call, source, layer.batch_first)
         samples = (run.batch.size,)
@@ -207,7 +218,7 @@ def _wrong_state(
         return _state_layout(call, state, expected)
     if -1 in wrong and (wide := twice_as_wide(call, state, state.axes[-1], expected[-1])):
         return wide
-    if wrong == [-3] and state.run and state.run.layer_id != id(call.layer):
+    if wrong == [-3] and state.run and state.run.layer is not call.layer:
         suspicion = _state_layout(call, state, expected)
         suspicion.kind = "state-layer-axis"
         suspicion.fix = "Select or combine the layers and directions to fit the next layer."

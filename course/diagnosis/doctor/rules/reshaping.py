@@ -16,7 +16,7 @@ from course.diagnosis.doctor.axes import (
 )
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
-from course.diagnosis.doctor.rules import readout
+from course.diagnosis.doctor.rules import final_state
 from course.diagnosis.doctor.rules.weights import FLATTEN_FIX, twice_as_wide
 
 _RESHAPES = "view reshape view_as reshape_as flatten unflatten ravel"
@@ -203,9 +203,8 @@ def _judge_cut(call: Call, trace: Trace, before: list[Axis], made: list[Axis]) -
         and before[1].role == FEATURE
         and before[1].made_by != "embedding"
         and not stacks_steps
-        and (before[0].role == BATCH or old != new[::-1])
     )
-    if folds_heads:
+    if folds_heads and (before[0].role == BATCH or old != new[::-1]):
         return
     suspicion = call.suspect(
         "view-instead-of-permute",
@@ -214,7 +213,7 @@ def _judge_cut(call: Call, trace: Trace, before: list[Axis], made: list[Axis]) -
         "Reorder the axes with permute or transpose. Reshape only to merge or split neighbours.",
         trace,
         *before,
-        on_use=not stacks_steps,
+        on_use=not (stacks_steps or (folds_heads and before[0].role is None)),
     )
     trace.marks["scrambled"] = suspicion
 
@@ -238,7 +237,7 @@ def _wrong_width(call: Call, width: int) -> Suspicion | None:
         if suspicion := twice_as_wide(call, source, axis, width):
             return suspicion
     if source.find(LAYERS):
-        return readout.leftover_layers(call, source)
+        return final_state.leftover_layers(call, source)
     if len(source.axes) < 3:
         return None
     return call.suspect(
@@ -255,11 +254,13 @@ def _wrong_width(call: Call, width: int) -> Suspicion | None:
 def explain_reshape(call: Call) -> Suspicion | None:
     source = call.first
     if len(call.tensors) > 1:
-        return readout.leftover_layers(call, source)
+        return final_state.leftover_layers(call, source)
     sizes = _numbers(call)
     have, asked = prod(source.shape), abs(prod(sizes))
     if asked == have or (-1 in sizes and have % asked == 0):
         return None  # the sizes fit, so it was the memory layout that view refused
     if len(sizes) == 2:
         return _wrong_width(call, sizes[-1])
-    return twice_as_wide(call, source, Axis(have), asked) or readout.leftover_layers(call, source)
+    return twice_as_wide(call, source, Axis(have), asked) or final_state.leftover_layers(
+        call, source
+    )

@@ -35,9 +35,9 @@ def softmax(call: Call) -> None:
             message = f"{start}. That axis has one entry, so every weight is exactly 1."
             trace.marks["softmax"] = call.suspect("softmax-axis", message, _FIX, trace, axis)
         return
-    if len(axes) == 2 and axis.size == others[0].size and others[0].role != FEATURE:
-        if axis.role != TIME and others[0].role != TIME:
-            return  # every sample against every sample, as in a contrastive loss
+    square = len(axes) == 2 and axis.size == others[0].size
+    if square and axis.role != TIME and others[0].role not in (FEATURE, TIME):
+        return  # every sample against every sample, as in a contrastive loss
     effect = "the samples compete with each other" if axis.role == BATCH else "that axis sums to 1"
     suspicion = call.suspect("softmax-axis", f"{start}, so {effect}.", _FIX, trace, axis)
     trace.marks["softmax"] = suspicion
@@ -71,9 +71,12 @@ def summed(call: Call, trace: Trace, gone: list[Axis], weighted: bool) -> None:
     wide = [other for other in gone if other.size > 1 and other in source.axes]
     if axis in gone:
         suspicion.cleared |= weighted and len(set(wide)) == 1 and bool(trace.axes)
-    elif weighted and wide and axis in source.axes and axis.role != FEATURE:
-        if call.name not in ("mean", "max", "amax") and axis.made_by not in ("stack", "joined"):
-            _confirm(call, source, f"The weights are then summed over another axis, {wide[0]}.")
+        return
+    # Softmax over features, or over stacked alternatives, is a gate and may be summed any way.
+    gate = axis.role == FEATURE or axis.made_by in ("stack", "joined")
+    sums = weighted and call.name not in ("mean", "max", "amax")
+    if sums and wide and axis in source.axes and not gate:
+        _confirm(call, source, f"The weights are then summed over another axis, {wide[0]}.")
 
 
 def chosen_from(call: Call, source: Trace, classes: Axis) -> None:

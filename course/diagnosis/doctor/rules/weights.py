@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Claim, Trace
+from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, UNMASKED, Axis, Claim, Trace
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
-from course.diagnosis.doctor.rules import padding, readout
+from course.diagnosis.doctor.rules import final_state, padding
 
 FLATTEN_FIX = (
     "Flatten with flatten(1) and give the Linear {} inputs, or pool over time so that "
@@ -27,10 +27,10 @@ def linear(call: Call) -> Any:
     for mark in ("softmax", "weighted", "crossed"):
         trace.marks.pop(mark, None)
     lost = source.marks.get("features dropped")
-    if lost and lost.run and source.axes[-1] is lost.run.time:
-        # Weights over the steps are sound, unless they were sized for the features.
-        if lost.run.time.size == lost.axes[0].size and source.dropped == (lost.axes[0].size, -1):
-            call.accuse(lost)
+    # Weights over the steps are sound, unless they were sized for the features.
+    over_steps = lost and lost.run and source.axes[-1] is lost.run.time
+    if over_steps and source.dropped == (source.shape[-1], -1):
+        call.accuse(lost)
     summary = source.marks.get("batch dropped")
     if summary and summary.run and source.axes[-1].made_by == "sequence layer":
         trace.marks["summary"] = summary
@@ -68,7 +68,7 @@ def convolution(call: Call) -> Any:
     features = Axis(call.result.shape[1], FEATURE, made_by="convolution")
     if batch.role is None:
         batch.cast(BATCH, claim)
-    call.emit([batch, features, *rest]).marks.pop("unmasked", None)
+    call.emit([batch, features, *rest]).tags -= {UNMASKED}
     return None
 
 
@@ -119,7 +119,7 @@ def wrong_width(call: Call, trace: Trace, expected: int) -> Suspicion | None:
     if layers and trace.run and (layers in last.parts or last.made_by == "cut"):
         stacked = trace.run.layers > 1
         return (None if stacked else twice_as_wide(call, trace, last, expected)) or (
-            readout.leftover_layers(call, trace)
+            final_state.leftover_layers(call, trace)
         )
     if suspicion := twice_as_wide(call, trace, last, expected):
         return suspicion
@@ -130,7 +130,7 @@ def wrong_width(call: Call, trace: Trace, expected: int) -> Suspicion | None:
         return call.suspect(
             "state-layer-axis",
             f"{call.title} expects both directions, {expected} features, but {trace} holds one.",
-            readout.TOP_LAYER_FIX,
+            final_state.TOP_LAYER_FIX,
             trace,
             last,
         )
@@ -147,9 +147,9 @@ def wrong_width(call: Call, trace: Trace, expected: int) -> Suspicion | None:
             trace,
             *trace.axes[1:],
         )
-    if expected == 1 and len(trace.axes) <= 2 and not trace.learned and last.role != FEATURE:
-        if call.name != "recurrent_cell" or len(trace.axes) == 1:
-            return missing_axis(call, trace, "feature", "unsqueeze(-1)")
+    too_few = len(trace.axes) < (2 if call.name == "recurrent_cell" else 3)
+    if expected == 1 and too_few and not trace.learned and last.role != FEATURE:
+        return missing_axis(call, trace, "feature", "unsqueeze(-1)")
     return call.suspect(
         "feature-size-mismatch",
         f"{call.title} was built for {expected} features, but the last axis of {trace} "
@@ -207,7 +207,10 @@ def explain_channels(call: Call) -> Suspicion | None:
     channels = source.axes[1]
     if channels.size == expected:
         return None
-    if source.shape[-1] == expected and channels.role != FEATURE:
+    # Padding meant for the steps may since have widened the last axis.
+    earlier = (axis for step in source.path for axis in step.axes)
+    widths = {axis.size for axis in earlier if axis.family == source.axes[-1].family}
+    if expected in widths and channels.role != FEATURE:
         return channels_last(call, source)
     for axis in (channels, source.axes[-1]):
         if suspicion := twice_as_wide(call, source, axis, expected):
