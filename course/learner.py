@@ -1,8 +1,9 @@
 """check, hint and predict: look an id up, judge it, record it, show it."""
 
+import io
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from course import progress, workspace
@@ -124,7 +125,22 @@ def _exercise(name_or_answer: object) -> Exercise:
 
 
 def _diagnosis(exercise: Exercise, answer: Callable[..., Any], case: Case) -> str:
-    return ""
+    """What the shape doctor makes of the case on which the answer raised, if anything."""
+    from course.diagnosis.doctor import watch  # an answer that runs never pays for this import
+
+    watching = watch()
+    with (
+        seeded_inputs(exercise, case) as (inputs, _),
+        redirect_stdout(io.StringIO()),
+        suppress(Exception, SystemExit),
+        watching,
+    ):
+        exercise.observe(answer, inputs)
+    if not watching.report.findings:
+        return ""
+    cause = watching.report.findings[0]
+    where = f" to `{cause.line}`" if cause.line else ""
+    return f"The shape doctor (chapter 11) traces the error{where}. {cause.message} {cause.fix}"
 
 
 def _record(section: str, id: str, result: Result) -> None:

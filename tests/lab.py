@@ -75,7 +75,6 @@ class Lab:
         self.page.goto(f"{server['url']}?token={server['token']}")
         self.page.wait_for_function("window.jupyterapp")
         self.page.evaluate("jupyterapp.restored.then(() => null)")
-        self.notebook = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
         self.wait_for(FIRST_NOTEBOOK)
 
     def command(self, name, arguments=None):
@@ -95,10 +94,13 @@ class Lab:
             }""",
             arg=path,
         )
+        self.notebook = self.page.locator(
+            self.page.evaluate("'#' + jupyterapp.shell.currentWidget.id")
+        )
 
     def run_all(self):
         self.command("notebook:run-all-cells")
-        self.page.wait_for_timeout(1000)
+        self.page.wait_for_timeout(1000)  # widgets draw a moment after their cell has finished
 
     def set_cell(self, containing, source):
         """Replace the code cell that holds some text, and make it the active one."""

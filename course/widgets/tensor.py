@@ -51,7 +51,7 @@ def _as_array(x: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch and isinstance(x, torch.Tensor):
         return x.detach().to_dense()
-    if isinstance(x, tuple) and any(np.ndim(getattr(part, "shape", 0)) for part in x):
+    if isinstance(x, tuple) and any(getattr(part, "ndim", 0) for part in x):
         raise CourseError(
             f"show draws one tensor, and this is a tuple of {len(x)} things. "
             "Unpack it and show one of them."

@@ -1,0 +1,131 @@
+"""The two fixed exercises, answered in ways that the catalogue has never seen."""
+
+import numpy as np
+import pytest
+import torch
+
+from course.catalog import EXERCISES
+from course.checking.cases import axes, plan_cases
+from course.checking.judging import Judge
+
+
+def judge(id, answer):
+    return Judge(EXERCISES[id]).judge(answer)
+
+
+def finish(i, f, g, o, c):
+    c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+    return o.sigmoid() * c.tanh(), c
+
+
+def step_by_einsum(x, h, c, w_ih, w_hh, b_ih, b_hh):
+    z = torch.einsum("bf,gf->bg", x, w_ih) + torch.einsum("bh,gh->bg", h, w_hh) + b_ih + b_hh
+    return finish(*z.view(len(x), 4, -1).unbind(1), c)
+
+
+def step_by_sample(xs, hs, cs, a, b, p, q):
+    rows = [finish(*(a @ x + b @ h + p + q).chunk(4), c) for x, h, c in zip(xs, hs, cs)]
+    return [torch.stack(each) for each in zip(*rows)]
+
+
+def step_in_double(x, h, c, w_ih, w_hh, b_ih, b_hh):
+    z = torch.cat([x, h], 1).double() @ torch.cat([w_ih, w_hh], 1).double().T + b_ih + b_hh
+    return tuple(each.float() for each in finish(*z.split(h.shape[1], dim=1), c))
+
+
+def windows_by_loop(series, steps):
+    starts = range(len(series) - steps)
+    return torch.stack([series[k : k + steps] for k in starts]), series[steps:].clone()
+
+
+def windows_by_index(series, steps):
+    rows = torch.arange(len(series) - steps)[:, None] + torch.arange(steps)
+    return series[rows], series[rows[:, -1] + 1]
+
+
+def windows_as_views(series, steps):
+    both = series.unfold(0, steps + 1, 1).mT
+    return both[:, :-1], both[:, -1]
+
+
+@pytest.mark.parametrize("answer", [step_by_einsum, step_by_sample, step_in_double])
+def test_a_step_passes_however_it_is_written(answer):
+    assert judge("lstm_step", answer).passed
+
+
+@pytest.mark.parametrize("answer", [windows_by_loop, windows_by_index, windows_as_views])
+def test_windows_pass_however_they_are_written(answer):
+    assert judge("make_windows", answer).passed
+
+
+def test_a_swapped_gate_and_a_dropped_bias_are_named():
+    def swapped(x, h, c, w_ih, w_hh, b_ih, b_hh):
+        f, i, g, o = (x @ w_ih.T + h @ w_hh.T + b_ih + b_hh).chunk(4, 1)
+        return finish(i, f, g, o, c)
+
+    assert judge("lstm_step", swapped).mistake == "input-and-forget-swapped"
+    dropped = judge("lstm_step", lambda *given: step_by_einsum(*given[:-1], 0))
+    assert dropped.mistake == "recurrent-bias-dropped"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "feedback"),
+    [
+        (lambda x, y: (x, x[:, -1]), "values differ"),
+        (lambda x, y: (x[None], y), "and it should be (N-T="),
+        (lambda x, y: None, "Is a `return` missing?"),
+        (lambda x, y: x, "should return `(x, y)`"),
+        (lambda x, y: (x, y * torch.nan), "NaN"),
+        (lambda x, y: (x.double(), y), "dtype float64"),
+        (lambda x, y: (np.asarray(x), y), "is a NumPy array"),
+        (lambda x, y: (x.squeeze(-1), y), "but not when F=1"),
+    ],
+)
+def test_a_wrong_result_fails_with_the_reason(spoil, feedback):
+    verdict = judge("make_windows", lambda *given: spoil(*windows_by_loop(*given)))
+    assert verdict.status == "failed"
+    assert feedback in verdict.message
+
+
+def test_a_tensor_that_claims_to_equal_everything_fails():
+    class Agreeable(torch.Tensor):
+        def __eq__(self, other):
+            return True
+
+    def answer(*given):
+        return [torch.zeros_like(each).as_subclass(Agreeable) for each in windows_by_loop(*given)]
+
+    assert judge("make_windows", answer).status == "failed"
+
+
+def test_an_answer_that_changes_its_input_is_told_so():
+    def answer(series, steps):
+        result = windows_by_loop(series, steps)
+        series.zero_()
+        return result
+
+    assert "changed its input `series`" in judge("make_windows", answer).message
+
+
+def test_an_error_shows_the_learners_line_and_what_they_printed():
+    def answer(series, steps):
+        print("so far so good")
+        return series.reshape(999, steps)
+
+    message = judge("make_windows", answer).message
+    assert "RuntimeError at `return series.reshape(999, steps)`" in message
+    assert "so far so good" in message and "Traceback" not in message
+
+
+def test_judging_leaves_the_random_state_alone():
+    before = torch.get_rng_state()
+    judge("lstm_step", step_by_einsum)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cases_have_different_sizes_and_then_ones_and_equal_sizes(seed):
+    cases = plan_cases(axes("B T F"), seed)
+    assert all(len(set(case.sizes.values())) == 3 for case in cases if not case.edge)
+    assert all(any(case.sizes[letter] == 1 for case in cases) for letter in "BTF")
+    assert any(len(set(case.sizes.values())) == 1 for case in cases)
