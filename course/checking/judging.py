@@ -89,7 +89,7 @@ class Judge:
 
     def _problem(self, index: int, mine: Observation, right: Observation) -> str:
         if mine.error == Unmet.__name__:
-            return mine.error_text
+            return mine.error_text or "Your answer broke a rule of the exercise."
         if mine.error:
             where = f" at `{mine.error_line}`" if mine.error_line else ""
             text = indent(mine.error_text.strip() or "(no message)", "    ", lambda _: True)
