@@ -1,0 +1,1 @@
+"""`course grade`: mark a class's notebooks, and report what to teach again."""

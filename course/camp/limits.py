@@ -1,0 +1,30 @@
+"""How much a submission may hold, and how much its code may use."""
+
+from dataclasses import dataclass
+
+MB = 2**20
+
+CLASS_BYTES = 4096 * MB  # one zip of everything, unpacked
+CLASS_FILES = 200_000
+LEARNER_BYTES = 200 * MB  # one learner's zip, unpacked; also all of their notebooks together
+LEARNER_FILES = 20_000
+LEARNER_NOTEBOOKS = 200
+NOTEBOOK_BYTES = 50 * MB
+CODE_CHARACTERS = 1_000_000
+DEEPEST_FOLDER = 20
+
+RESULT_BYTES = 8 * MB  # what one answer returned on all its cases, as JSON
+SCRATCH_BYTES = 128 * MB
+MOST_STOPS = 30  # in one notebook
+
+OUT_OF_MEMORY = 77  # the exit status with which a child says so
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 10  # for a cell, and for an answer on all its cases
+    megabytes: int = 2048
+
+    @property
+    def notebook_seconds(self) -> float:
+        return MOST_STOPS * max(self.seconds, 10)
