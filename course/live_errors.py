@@ -11,7 +11,7 @@ LONGEST_MESSAGE = 600
 
 @contextmanager
 def raises(kind: type[BaseException], fragment: str = "") -> Iterator[None]:
-    """Expect the block to raise `kind` with `fragment` in its message. Anything else is an error."""
+    """Expect the block to raise `kind` with `fragment` in its message. Anything else fails."""
     try:
         yield
     except kind as error:

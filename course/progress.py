@@ -89,7 +89,7 @@ def record(
 
 
 def forget(workspace: Path, ids: Collection[str], backup: Path) -> None:
-    """Remove these exercises and predictions, after saving the whole file's contents in `backup`."""
+    """Remove these exercises and predictions, after saving the whole file in `backup`."""
     with _editing(workspace) as progress:
         (backup / FILE_NAME).write_text(json.dumps(progress, indent=1), encoding="utf-8")
         for section in SECTIONS:

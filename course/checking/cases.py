@@ -35,7 +35,7 @@ def axes(
 
 @dataclass(frozen=True)
 class Case:
-    """One trial of an answer. In an ordinary case the sizes differ; `edge` says how another is special."""
+    """One trial of an answer. An ordinary case has distinct sizes; `edge` describes any other."""
 
     sizes: Mapping[str, int]
     seed: int

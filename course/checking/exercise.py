@@ -23,7 +23,7 @@ class Unmet(Exception):
 
 
 def require(condition: object, feedback: str) -> None:
-    """For an exercise's `observe`: fail the answer with this sentence unless the condition holds."""
+    """For an exercise's `observe`: fail the answer with this feedback unless `condition`."""
     if not condition:
         raise Unmet(feedback)
 

@@ -113,7 +113,7 @@ class Judge:
         return mine.changed == theirs.changed and not self._difference(index, mine, theirs)
 
     def _recognise(self, seen: Sequence[Observation], shown: int) -> Mistake | None:
-        """The mistake that matches on the case shown and all ordinary ones; the closest of several."""
+        """The closest mistake that matches on the case shown and on all the ordinary ones."""
         evidence = [shown, *(index for index, case in enumerate(self.cases) if not case.edge)]
         alike = [
             mistake

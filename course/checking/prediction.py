@@ -1,6 +1,7 @@
 """Questions that a learner commits to before a cell answers them."""
 
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from string import ascii_lowercase
@@ -26,9 +27,17 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class ShapePrediction:
+class Prediction(ABC):
     id: str
     question: str
+
+    @abstractmethod
+    def judge(self, text: str) -> Reply:
+        """Mark a typed answer. Text that cannot be read raises a CourseError that says why."""
+
+
+@dataclass(frozen=True)
+class ShapePrediction(Prediction):
     sizes: Mapping[str, int]
     shape: Mapping[str, str]  # each axis, in order, and a few words on where it comes from
     why: str
@@ -79,9 +88,7 @@ class ShapePrediction:
 
 
 @dataclass(frozen=True)
-class NumberPrediction:
-    id: str
-    question: str
+class NumberPrediction(Prediction):
     sizes: Mapping[str, int]
     answer: str
     why: str
@@ -105,9 +112,7 @@ class NumberPrediction:
 
 
 @dataclass(frozen=True)
-class ChoicePrediction:
-    id: str
-    question: str
+class ChoicePrediction(Prediction):
     choices: Mapping[str, str]  # each choice, and what to tell someone who picks it wrongly
     answer: str
     why: str
@@ -129,6 +134,3 @@ class ChoicePrediction:
             return Reply(True, self.why)
         parts = [f"The answer is “{self.answer}”.", self.choices[picked], self.why]
         return Reply(False, " ".join(filter(None, parts)))
-
-
-Prediction = ShapePrediction | NumberPrediction | ChoicePrediction

@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 import ipywidgets
 
-from course.checking.prediction import ChoicePrediction, Prediction, ShapePrediction
+from course.checking.prediction import ChoicePrediction, NumberPrediction, Prediction, ShapePrediction
 from course.errors import CourseError
 from course.widgets.cards import Card
 from course.widgets.explorer import Panel
@@ -16,7 +16,7 @@ def wording(prediction: Prediction) -> str:
     if isinstance(prediction, ChoicePrediction):
         choices = zip(ascii_lowercase, prediction.choices)
         return prediction.question + "\n\n" + "\n".join(f"({a}) {text}" for a, text in choices)
-    if not prediction.sizes:
+    if not isinstance(prediction, ShapePrediction | NumberPrediction) or not prediction.sizes:
         return prediction.question
     sizes = ", ".join(f"{letter}={size}" for letter, size in prediction.sizes.items())
     return f"{prediction.question}\n\nHere {sizes}. Answer in letters or numbers."
@@ -58,10 +58,13 @@ class Question(Panel):
         )
         button = ipywidgets.Button(description="Commit", button_style="primary")
         button.on_click(lambda _: self.answer(box.value))
+
         # Enter sends this message; `on_submit`, its public wrapper, is deprecated.
-        box.on_msg(
-            lambda _, message, __: message.get("event") == "submit" and self.answer(box.value)
-        )
+        def on_enter(_: object, message: dict[str, str], __: object) -> None:
+            if message.get("event") == "submit":
+                self.answer(box.value)
+
+        box.on_msg(on_enter)
         return [box, button]
 
     def answer(self, text: str) -> None:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from course.diagnosis.doctor.case import Suspicion
 
 BATCH, TIME, FEATURE, LAYERS = "batch", "time", "feature", "layers"
-# Tags: one step of a padded batch; outputs over padding, not yet masked; a cell's own output.
-PADDED_STEP, UNMASKED, FROM_CELL = "padded step", "unmasked", "from cell"
+# Tags: outputs over padding, not yet masked; a cell's own output.
+UNMASKED, FROM_CELL = "unmasked", "from cell"
 PATH_LENGTH = 8
 _families = count()
 
@@ -40,12 +40,13 @@ class Axis:
     origin: int | None = None  # its position in the tensor where it was first seen
     family: int = field(default_factory=lambda: next(_families))  # kept by slices and splits
     parts: tuple[Axis, ...] = ()  # the axes that a reshape merged into it
-    padded: bool = False  # some samples end before it does
+    # The size of the batch in which some samples end before it does. Fewer may hold no padding.
+    padded: int = 0
     numbered: Place | None = None  # where a table of positions was added along it
 
     def resized(self, size: int, **changes: Any) -> Axis:
         """A piece or a rearrangement of this axis."""
-        return replace(self, **{"size": size, "parts": (), "padded": False, **changes})
+        return replace(self, **{"size": size, "parts": (), "padded": 0, **changes})
 
     def cast(self, role: str, claim: Claim) -> Axis:
         """This axis in a role; a copy of it, if it already has another."""
@@ -144,6 +145,11 @@ def describe(axes: Iterable[object]) -> str:
 
 def unknown_axes(shape: Iterable[int], made_by: str = "") -> Axes:
     return tuple(Axis(size, made_by=made_by, origin=i) for i, size in enumerate(shape))
+
+
+def padded_step(samples: int) -> str:
+    """The tag of one step of a batch, by which some of its samples have ended."""
+    return f"padded step of {samples}"
 
 
 def without_ones(shape: Iterable[int]) -> list[int]:

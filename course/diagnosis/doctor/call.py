@@ -96,6 +96,8 @@ class Call:
         """A layer or a loss takes this tensor, so what was done to it matters."""
         if trace.run and trace.holds(trace.run.time) and self.name != "linear":
             trace.run.all_steps_read = True
+        if trace.run and trace.run.time.made_by == "cell":
+            trace.run.steps_read.add(trace.run.time.size)
         for suspicion in trace.marks.values():
             if suspicion.on_use:
                 suspicion.on_use = False

@@ -39,6 +39,7 @@ class Case:
         self.latest: Trace | None = None
         self.pair_maker: str | None = None  # the latest layer that returned a tuple
         self.layers_that_ran: set[tuple[str, Place]] = set()
+        self.lines_over_samples: set[tuple[str, Place]] = set()
         self._pending: dict[tuple[str, Place, str], Suspicion] = {}
         self.confirmed: dict[tuple[str, Place], Suspicion] = {}
 

@@ -165,6 +165,41 @@ def losses_sample_by_sample(b, t, h):
     F.mse_loss(head(out[-1]), y[-1])
 
 
+def padding_avoided_by_choosing_samples(b, t, h):
+    lengths = torch.tensor([max(t - 2 * i, 1) for i in range(b)])
+    x = pad_sequence([torch.randn(int(n), 3) for n in lengths], batch_first=True)
+    gru, cell, head = nn.GRU(3, h, batch_first=True), nn.GRUCell(3, h), nn.Linear(h, 1)
+    for i, n in enumerate(lengths):
+        head(gru(x[i : i + 1, :n])[1][-1])
+        head(gru(x[i, :n])[0][-1])
+    out, _ = gru(x)
+    head(torch.stack([out[i][n - 1] for i, n in enumerate(lengths)]))
+    head(gru(x)[1][-1][lengths == t])
+    states, kept = [torch.zeros(b, h)], torch.zeros(b, h)
+    for step in range(t):
+        states.append(cell(x[:, step], states[-1]))
+        real = lengths > step
+        kept = kept.index_put((real,), cell(x[real, step], kept[real]))
+    head(kept) + head(torch.stack([states[n][i] for i, n in enumerate(lengths)]))
+
+
+def padded_decoder_with_a_loss_at_each_step(b, t, h):
+    rows = [torch.randint(1, 11, (max(t + 1 - 2 * i, 2),)) for i in range(b)]
+    tokens, state, loss = pad_sequence(rows), None, 0
+    embed, cell, head = nn.Embedding(11, h, padding_idx=0), nn.LSTMCell(h, h), nn.Linear(h, 11)
+    for now, following in zip(tokens[:-1], tokens[1:]):
+        state = cell(embed(now), state)
+        loss += F.cross_entropy(head(state[0]), following, ignore_index=0)
+    train([embed, cell, head], loss)
+
+
+def one_head_shared_by_both_directions(b, t, h):
+    gru, head = nn.GRU(3, h, bidirectional=True), nn.Linear(h, 5)
+    out, _ = gru(torch.randn(t, b, 3))
+    guess = head(out.reshape(-1, h)).view(t, b, 2, 5).mean(2)
+    train([gru, head], F.mse_loss(guess, torch.randn(t, b, 5)))
+
+
 @pytest.mark.parametrize("sizes", [(5, 7, 6), (4, 4, 4), (1, 6, 3), (2, 8, 4), (3, 2, 3)], ids=str)
 @pytest.mark.parametrize(
     "program",
@@ -181,6 +216,9 @@ def losses_sample_by_sample(b, t, h):
         hand_written_lstm,
         autoencoder_with_convolution,
         losses_sample_by_sample,
+        padding_avoided_by_choosing_samples,
+        padded_decoder_with_a_loss_at_each_step,
+        one_head_shared_by_both_directions,
     ],
 )
 def test_a_correct_program_gets_no_finding(program, sizes):

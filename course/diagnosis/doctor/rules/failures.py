@@ -73,8 +73,7 @@ def _outside_torch(case: Case, error: Exception) -> Suspicion | None:
             "it is used where a tensor is needed.",
             "Unpack it with pad_packed_sequence first."
             if packed
-            else "Unpack it first, as in out, (h, c) = lstm(x) or out, h = gru(x). "
-            "nn.Sequential cannot do that for you.",
+            else "Unpack it first, as in out, _ = layer(...). nn.Sequential cannot do that.",
             learner_place(reversed(list(walk_tb(error.__traceback__)))),
             latest.path if latest else (),
         )

@@ -37,7 +37,7 @@ def _slice(axis: Axis, item: slice) -> Axis:
     if item.start is None and kept and kept.step == 1 and kept.stop == item.stop:
         return axis.resized(len(kept), made_by="prefix")
     # Dropping one end, as for shifted targets, leaves the padding where it was.
-    return axis.resized(len(kept), padded=axis.padded and len(kept) == axis.size - 1)
+    return axis.resized(len(kept), padded=axis.padded if len(kept) == axis.size - 1 else 0)
 
 
 @follows("getitem")
@@ -84,6 +84,7 @@ def _index(call: Call, index: Any) -> Any:
         axes[at:at] = _looked_up(lookups, shape)
     time_picked = any(source.run and axis is source.run.time for axis, _ in picks)
     trace = call.emit(axes, pick=time_picked)
+    readout.samples_chosen(source, trace)
     if len(picks) > 1:
         trace.dropped = None
     for axis, position in picks:
@@ -176,7 +177,7 @@ def gather(call: Call) -> Any:
         axes[dim].made_by = "selection"
     if call.name != "index_select":
         softmax.chosen_from(call, call.first, old)
-    return call.emit(axes)
+    return readout.samples_chosen(call.first, call.emit(axes))
 
 
 @follows("cat concat concatenate stack")

@@ -1,5 +1,7 @@
 """Padding and packing: which axis holds steps that some samples do not have."""
 
+from collections.abc import Callable
+
 import torch
 
 from course.diagnosis.doctor.axes import (
@@ -11,6 +13,7 @@ from course.diagnosis.doctor.axes import (
     Run,
     Step,
     Trace,
+    padded_step,
     unknown_axes,
 )
 from course.diagnosis.doctor.call import Call, explains, follows
@@ -35,9 +38,23 @@ def _ends_in_padding(blank: torch.Tensor) -> bool:
 
 def _notice(blank: torch.Tensor, trace: Trace) -> None:
     if _ends_in_padding(blank):
-        trace.axes[1].padded = True
+        trace.axes[1].padded = trace.shape[0]
     elif _ends_in_padding(blank.T):
-        trace.axes[0].padded = True
+        trace.axes[0].padded = trace.shape[1]
+
+
+def _notice_step(step: torch.Tensor, trace: Trace, blanks: Callable[..., torch.Tensor]) -> None:
+    """A loop hands over one step at a time, as a view of the batch, where the padding shows."""
+    batch = step._base
+    if batch is not None and batch.dim() == step.dim() + 1 and blanks(step).any():
+        table = blanks(batch)
+        if _ends_in_padding(table) or _ends_in_padding(table.T):
+            trace.tags |= {padded_step(len(step))}
+
+
+def notice_blank_step(x: torch.Tensor, trace: Trace) -> None:
+    if x.dim() == 2 and x.shape[-1] > 1 and not (x.is_meta or trace.learned):
+        _notice_step(x, trace, lambda values: ~values.any(-1))
 
 
 def notice_blank_steps(x: torch.Tensor, trace: Trace) -> None:
@@ -51,7 +68,11 @@ def notice_blank_steps(x: torch.Tensor, trace: Trace) -> None:
 
 
 def notice_padding_tokens(tokens: torch.Tensor, trace: Trace, padding_id: int | None) -> None:
-    if tokens.dim() == 2 and not tokens.is_meta:
+    if tokens.is_meta:
+        return
+    if tokens.dim() == 1 and padding_id is not None:
+        _notice_step(tokens, trace, lambda ids: ids == padding_id)
+    elif tokens.dim() == 2:
         blank = tokens == (padding_id or 0)
         if padding_id is not None or blank.sum() > 2:
             _notice(blank, trace)
@@ -64,7 +85,7 @@ def pad_sequence(call: Call) -> None:
     claim = Claim("pad_sequence", call.place, sure=True, batch_first=batch_first)
     padded = len(set(lengths)) > 1 and call.arg(3, "padding_side", default="right") == "right"
     batch = Axis(len(lengths), BATCH, claim)
-    time = Axis(max(lengths), TIME, claim, padded=padded)
+    time = Axis(max(lengths), TIME, claim, padded=batch.size if padded else 0)
     axes = (*_ordered(batch, time, batch_first), *unknown_axes(call.result.shape)[2:])
     call.emit(axes).path = (Step(call.name, call.place, axes),)
 
@@ -96,7 +117,7 @@ def pack(call: Call) -> None:
     run, lengths = _packing(call), call.tensors[1]
     claim = Claim(run.name, call.place, batch_first=run.batch_first)
     run.batch, run.time = run.batch.cast(BATCH, claim), run.time.cast(TIME, claim)
-    run.padded = run.time.padded and bool((lengths == run.time.size).all())
+    run.padded = run.time.padded == len(lengths) and bool((lengths == run.time.size).all())
     data = call.result[0]
     call.emit([Axis(len(data), made_by="packed"), *call.first.axes[2:]], data).packed = run
 
@@ -108,14 +129,14 @@ def unpack(call: Call) -> None:
     claim = Claim(call.name, call.place, sure=True, batch_first=batch_first)
     steps = padded.shape[1 if batch_first else 0]
     batch = Axis(len(lengths), BATCH, claim)
-    time = Axis(steps, TIME, claim, padded=bool((lengths < steps).any()))
+    time = Axis(steps, TIME, claim, padded=batch.size if (lengths < steps).any() else 0)
     if source.packed:
         batch.family, time.family = source.packed.batch.family, source.packed.time.family
     trace = call.emit([*_ordered(batch, time, batch_first), *source.axes[1:]], padded)
     trace.packed = None
     if source.run:
         run = trace.run = source.run
-        run.batch, run.time, run.padded = batch, time, time.padded
+        run.batch, run.time, run.padded = batch, time, bool(time.padded)
         run.output_read = True
         if time.padded:
             trace.tags |= {UNMASKED}

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from course.diagnosis.doctor.axes import FEATURE, LAYERS, PADDED_STEP, UNMASKED, Axis, Run, Trace
+from course.diagnosis.doctor.axes import (
+    BATCH,
+    FEATURE,
+    LAYERS,
+    UNMASKED,
+    Axis,
+    Run,
+    Trace,
+    padded_step,
+)
 from course.diagnosis.doctor.call import Call
 from course.diagnosis.doctor.case import Suspicion
 from course.diagnosis.doctor.rules import final_state
@@ -38,8 +47,8 @@ def picked(call: Call, trace: Trace, axis: Axis, index: int, alone: bool) -> Non
     source, run = call.first, call.first.run
     index = -1 if index == axis.size - 1 else index
     trace.dropped = (axis.size, index)
-    if axis.padded and not source.learned:
-        trace.tags |= {PADDED_STEP}
+    if axis.padded and index == -1 and not source.learned:
+        trace.tags |= {padded_step(axis.padded)}
     if run is None or axis.size == 1:
         return
     if axis is run.time:
@@ -54,9 +63,28 @@ def picked(call: Call, trace: Trace, axis: Axis, index: int, alone: bool) -> Non
         _features_dropped(call, trace, run, axis)
 
 
+def samples_chosen(source: Trace, trace: Trace) -> None:
+    """If only some samples were kept, they may be the ones without padding."""
+    run = source.run
+    if run is None or run.batch not in source.axes:
+        return
+    if not any(a.family == run.batch.family and a.size == run.batch.size for a in trace.axes):
+        trace.marks = {name: m for name, m in trace.marks.items() if m.kind != "padding-ignored"}
+        trace.tags -= {UNMASKED}
+
+
+def _along(call: Call, axis: Axis) -> None:
+    """A line that ran over the samples of earlier batches must not now run over features."""
+    line, seen = (call.name, call.place), call.case.lines_over_samples
+    if axis.role == BATCH:
+        seen.add(line)
+    elif axis.role == FEATURE and axis is call.first.axes[0] and line in seen:
+        call.accuse(call.first.marks.get("squeezed"))
+
+
 def _end_step(call: Call, trace: Trace, run: Run, index: int) -> None:
     source, kind, mark, only = call.first, "wrong-time-readout", "step", {index}
-    if index == -1 and run.padded:
+    if index == -1 and run.padded and run.batch in source.axes:
         kind, fix, only = "padding-ignored", PADDING_FIX, {0, -1}
         problem = "The shorter sequences have ended by then, so for them it is padding."
     elif run.directions == 2:
@@ -152,6 +180,7 @@ def pooled(call: Call, trace: Trace, gone: list[Axis]) -> None:
     if len(gone) != 1:
         return
     trace.dropped = (gone[0].size, None)
+    _along(call, gone[0])
     if run is None or gone[0].size == 1:
         return
     if gone[0] is run.batch:
@@ -172,7 +201,8 @@ def pooled(call: Call, trace: Trace, gone: list[Axis]) -> None:
 def unbound(call: Call, traces: list[Trace], axis: Axis) -> None:
     run = call.first.run
     if axis.padded and not call.first.learned:
-        traces[-1].tags |= {PADDED_STEP}
+        traces[-1].tags |= {padded_step(axis.padded)}
+    _along(call, axis)
     if run and axis is run.batch:
         run.samples_read.update(range(2))
     if run and axis.role == LAYERS and run.name != "LSTM" and call.place == run.place:

@@ -11,13 +11,13 @@ from course.diagnosis.doctor.axes import (
     FEATURE,
     FROM_CELL,
     LAYERS,
-    PADDED_STEP,
     TIME,
     UNMASKED,
     Axis,
     Claim,
     Run,
     Trace,
+    padded_step,
 )
 from course.diagnosis.doctor.call import Call, explains, follows, tensors_in
 from course.diagnosis.doctor.case import Suspicion
@@ -56,7 +56,7 @@ def recurrent_layer(call: Call) -> None:
         if x.dim() == 2:
             _judge_unbatched(call, source)
         leading = layout.assign_roles(call, source, run)
-        run.padded = run.time.padded
+        run.padded = run.time.padded == run.batch.size
     run.layers, run.directions = layer.num_layers, 1 + layer.bidirectional
     run.causal = not layer.bidirectional
     for state in _states(call):
@@ -114,6 +114,7 @@ def _judge_state(call: Call, state: Trace, run: Run) -> None:
 def recurrent_cell(call: Call) -> None:
     source, states = call.trace(call.arg(0, "input")), _states(call)
     call.use(source)
+    padding.notice_blank_step(call.arg(0, "input"), source)
     if isinstance(call.layer, nn.LSTMCell):
         call.case.pair_maker = call.title
     call.case.layers_that_ran.add((call.title, call.place))
@@ -135,14 +136,14 @@ def recurrent_cell(call: Call) -> None:
         hidden = Axis(tensor.shape[-1], FEATURE, made_by="sequence layer")
         trace = layout.fresh_start(call.emit([*leading, hidden], tensor, source), run)
         trace.tags |= {FROM_CELL}
-        if PADDED_STEP in source.tags:
+        if padded_step(source.shape[0]) in source.tags:
             trace.marks["step"] = _cell_after_padding(call, trace, run)
 
 
 def _cell_after_padding(call: Call, trace: Trace, run: Run) -> Suspicion:
     suspicion, step = _state_after_padding(call, trace, run), run.time.size
     suspicion.fix = "Keep the old state wherever a sample has ended: torch.where(real, new, old)."
-    suspicion.holds = lambda: step == run.time.size and not run.all_steps_read
+    suspicion.holds = lambda: {run.time.size, *run.steps_read} == {step} and not run.all_steps_read
     return suspicion
 
 
@@ -233,7 +234,8 @@ def _wrong_state(
             return readout.swapped(call, source, run, f"But its state is for {shape[-2]} samples.")
     return call.suspect(
         "state-batch-size",
-        f"The state {state} is for {shape[-2]} samples, but the input {source} has {expected[-2]}.",
+        f"The state {state} is for a batch of {shape[-2]}, but the input {source} is a batch "
+        f"of {expected[-2]}.",
         "Build the state from each input's own batch size, or pass no state to start from zeros.",
         state,
         state.axes[-2],

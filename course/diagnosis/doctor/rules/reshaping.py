@@ -133,6 +133,9 @@ def reshape(call: Call) -> Any:
             cuts.append((before, made))
             axes += made
     trace = call.emit(_with_ones(source, axes, shape))
+    recut = source.marks.get("recut")
+    if recut and (2 in shape[1:] or shape[-1] == 2 * source.shape[-1]):
+        recut.cleared = True  # two directions, folded into the rows, are told apart again
     if _undoes_cut(source, shape):
         del trace.marks["scrambled"]
         return None
@@ -198,10 +201,10 @@ def _judge_cut(call: Call, trace: Trace, before: list[Axis], made: list[Axis]) -
     )
     # (batch, heads * width) to (batch * heads, width) is how attention folds its heads.
     folds_heads = (
-        len(old) == len(new) == 2
-        and old[1] % new[1] == 0
-        and before[1].role == FEATURE
-        and before[1].made_by != "embedding"
+        len(new) == 2
+        and old[-1] % new[1] == 0
+        and before[-1].role == FEATURE
+        and before[-1].made_by != "embedding"
         and not stacks_steps
     )
     if folds_heads and (before[0].role == BATCH or old != new[::-1]):
@@ -227,6 +230,9 @@ def _judge_rows(call: Call, trace: Trace) -> None:
         suspicion = _wrong_width(call, trace.shape[-1])
         if suspicion:
             suspicion.path = trace.path
+            # Rows that alternate between the two directions are wrong even where nothing fails.
+            both_directions = suspicion.axes == source.axes[-1:] and not source.find(LAYERS)
+            suspicion.on_use = suspicion.kind == "bidirectional-width" and both_directions
             trace.marks["recut"] = suspicion
 
 

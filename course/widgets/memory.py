@@ -1,0 +1,105 @@
+"""Chapter 08: the memory that a loop over one LSTM cell needs for a batch."""
+
+from dataclasses import dataclass
+
+import ipywidgets
+
+from course.widgets.drawing import Box, Cell, Picture
+from course.widgets.explorer import Explorer, buttons
+
+FLOAT32_BYTES = 4
+BARS_LEFT, LONGEST_BAR, TOP, PITCH = 300, 440, 96, 30
+
+
+@dataclass(frozen=True)
+class Part:
+    """One use of memory. Its formula counts numbers, and holds the letters that it grows with."""
+
+    name: str
+    formula: str
+    numbers: int
+    tone: str
+    purpose: str
+
+    @property
+    def bytes(self) -> int:
+        return FLOAT32_BYTES * self.numbers
+
+
+def memory_parts(training: bool, B: int, T: int, F: int, H: int) -> list[Part]:
+    """What is held from step to step. Results that live only within one step are left out."""
+    weights, formula = 4 * H * (F + H + 2), "4H(F + H + 2)"
+    always = [
+        Part("batch", "B × T × F", B * T * F, "feature", "the input itself"),
+        Part("weights", formula, weights, "layer", "the same at every step"),
+    ]
+    if not training:
+        return [*always, Part("state", "2 × B × H", 2 * B * H, "hidden", "the latest h and c")]
+    saved = "four gates, h, c and tanh(c), kept from every step"
+    return [
+        *always,
+        Part("gradients", formula, weights, "layer", "one for each weight"),
+        Part("Adam", f"2 × {formula}", 2 * weights, "layer", "two averages for each weight"),
+        Part("activations", "7 × B × T × H", 7 * B * T * H, "hidden", saved),
+    ]
+
+
+def _amount(size: float, base: int = 1000) -> str:
+    units = ["bytes", "kB", "MB", "GB"] if base == 1000 else ["bytes", "KiB", "MiB", "GiB"]
+    power = max(power for power in range(len(units)) if size >= base**power)
+    return f"{size / base**power:,.{min(power, 1)}f} {units[power]}"
+
+
+def _draw_part(picture: Picture, part: Part, total: int, y: float) -> None:
+    note = f"{part.name}: {part.numbers:,} numbers, or {part.bytes:,} bytes; {part.purpose}."
+    picture.cell(Box(0, y, 96, 22), Cell(part.name, part.tone, 0.12, part.name, (), note))
+    picture.text(108, y + 16, part.formula, "muted", mono=True)
+    bar = Box(BARS_LEFT, y, max(2, round(LONGEST_BAR * part.bytes / total)), 22)
+    picture.cell(bar, Cell("", part.tone, 0.6, part.name, (), note))
+    picture.text(bar.right + 8, y + 16, _amount(part.bytes))
+
+
+def draw_memory(training: bool, **sizes: int) -> Picture:
+    parts = memory_parts(training, **sizes)
+    total = sum(part.bytes for part in parts)
+    headline = (
+        f"{'Training' if training else 'Forecasting'} holds {_amount(total)}, "
+        f"which is {_amount(total, 1024)}."
+    )
+    picture = Picture(f"{headline} {', '.join(f'{p.name} {_amount(p.bytes)}' for p in parts)}.")
+    loop = "for step in x.unbind(1): h, c = cell(step, (h, c))"
+    strip = picture.code(0, 0, loop + ("" if training else "   # under torch.no_grad()"))
+    picture.shape(0, strip.bottom + 22, "x", [(letter, sizes[letter]) for letter in "BTF"])
+    picture.shape(BARS_LEFT, strip.bottom + 22, "h", [(letter, sizes[letter]) for letter in "BH"])
+    picture.text(108, TOP - 10, "numbers", "muted", size=12)
+    picture.text(BARS_LEFT, TOP - 10, "at 4 bytes each", "muted", size=12)
+    for line, part in enumerate(parts):
+        _draw_part(picture, part, total, TOP + line * PITCH)
+    y = picture.text(0, TOP + len(parts) * PITCH + 18, headline, bold=True).bottom + 14
+    for place, (letter, tone) in enumerate(zip("BTFH", ("batch", "time", "feature", "hidden"))):
+        half = (sizes[letter] + 1) // 2
+        smaller = sum(part.bytes for part in memory_parts(training, **sizes | {letter: half}))
+        links = [part.name for part in parts if letter in part.formula]
+        note = f"With {letter}={half} it is {_amount(smaller)}. {letter} is in: {', '.join(links)}."
+        text = f"halve {letter}: saves {1 - smaller / total:.0%}"
+        picture.cell(Box(place * 170, y, 160, 26), Cell(text, tone, 0.15, letter, links, note))
+    return picture
+
+
+def _size(label: str, options: list[int], value: int) -> ipywidgets.SelectionSlider:
+    style = {"description_width": "initial"}
+    return ipywidgets.SelectionSlider(
+        options=options, value=value, description=label, style=style, layout={"width": "280px"}
+    )
+
+
+def memory_explorer() -> Explorer:
+    """Size a batch's memory, in training and in forecasting."""
+    return Explorer(
+        draw_memory,
+        B=_size("batch B", [2**power for power in range(1, 12)], 256),
+        T=_size("steps T", [6, 12, 24, 48, 96, 168, 336, 672, 1344], 48),
+        F=_size("features F", [2, 6, 12, 24, 50, 100, 200], 6),
+        H=_size("units H", [2**power for power in range(3, 11)], 32),
+        training=buttons("mode", [("training", True), ("forecasting", False)]),
+    )

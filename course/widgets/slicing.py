@@ -1,0 +1,106 @@
+"""Chapter 01: keep, index or slice each axis of a real tensor, and see what is left."""
+
+import numpy as np
+
+from course.data import BIKE_FEATURES
+from course.widgets.bike_block import DAYS, HOURS, Index, draw_block, element, meaning, mornings
+from course.widgets.drawing import Cell, Picture, number
+from course.widgets.explorer import Explorer, buttons
+from course.widgets.palette import tone_of
+
+CELL = (54, 18)
+LEFT = 84
+AXES = {"B": "day", "T": "hour", "F": "feature"}
+
+
+def _entry(text: str) -> int | slice:
+    """One axis's part of an index, as Python reads it."""
+    if ":" not in text:
+        return int(text)
+    return slice(*(int(part) if part else None for part in text.split(":")))
+
+
+def _verdict(text: str, size: int) -> str:
+    entry = _entry(text)
+    if isinstance(entry, int):
+        return "an integer drops the axis"
+    if text == ":":
+        return f"a colon keeps all {size}"
+    return f"a slice keeps the axis: {len(range(size)[entry])} of {size}"
+
+
+def _draw_source(picture: Picture, top: float, cells: dict[Index, Cell]) -> float:
+    """The whole tensor, with what each index stands for. Returns its lower edge."""
+    width, height = CELL
+    for day, weekday in enumerate(DAYS):
+        left = LEFT + day * (len(BIKE_FEATURES) * width + 24)
+        picture.text(left, top - 22, f"day {day}, {weekday}", "batch", size=12, bold=True)
+        for column, name in enumerate(BIKE_FEATURES):
+            centre = left + (column + 0.5) * width
+            short = name.removesuffix("speed")
+            picture.text(centre, top - 6, short, "feature", size=11, anchor="middle")
+        box = picture.grid(
+            left,
+            top,
+            (len(HOURS), len(BIKE_FEATURES)),
+            lambda hour, feature, day=day: cells[day, hour, feature],  # type: ignore[misc]
+            size=CELL,
+        )
+    for hour, clock in enumerate(HOURS):
+        baseline = top + hour * height + 13
+        picture.text(LEFT - 8, baseline, f"{hour}  {clock}", "time", size=11, anchor="end")
+    return box.bottom
+
+
+def draw_slice(day: str, hour: str, feature: str, new_axis: str) -> Picture:
+    x, typed = mornings().numpy(), [day, hour, feature]
+    # Indexing the elements' own numbers tells us where each part of the result came from.
+    chosen = np.asarray(np.arange(x.size).reshape(x.shape)[tuple(map(_entry, typed))])
+    kept = list(zip([axis for axis, text in zip(AXES, typed) if ":" in text], chosen.shape))
+    front, back = int(new_axis == "first"), int(new_axis == "last")
+    code = f"y = x[{', '.join(['None'] * front + typed + ['None'] * back)}]"
+    shape = [("", 1)] * front + kept + [("", 1)] * back
+    picture = Picture(f"x is {x.shape}, and {code} is {tuple(size for _, size in shape)}.")
+
+    picture.code(0, 0, code)
+    for axis, ((letter, word), text) in enumerate(zip(AXES.items(), typed)):
+        left = LEFT + axis * 240
+        picture.text(left, 50, f"axis {axis}, {word}:  {text}", tone_of(letter), bold=True)
+        picture.text(left, 68, _verdict(text, x.shape[axis]), size=12)
+
+    sources = list(np.ndindex(x.shape))
+    lands_at = {sources[chosen[place]]: place for place in np.ndindex(chosen.shape)}
+
+    def cell(index: Index) -> Cell:
+        value, name = number(x[index].item()), element("x", index)
+        taken = index in lands_at
+        if taken:
+            name += " = " + element("y", (0,) * front + lands_at[index] + (0,) * back)
+        note = f"{name} = {value}: {meaning(index)}"
+        tone, strength = ("feature", 0.25) if taken else ("muted", 0.02)
+        return Cell(value, tone, strength, ":".join(map(str, index)), note=note, marked=taken)
+
+    cells = {index: cell(index) for index in sources}
+    picture.shape(0, 100, "x", list(zip(AXES, x.shape)))
+    bottom = _draw_source(picture, 144, cells)
+    heading = picture.shape(0, bottom + 32, "y", shape)
+    remark = f"rank {len(shape)}, {chosen.size} of the {x.size} numbers"
+    if front or back:
+        remark += ". None adds an axis of size 1, and no numbers."
+    picture.text(heading.right + 14, bottom + 32, remark, "muted", size=12)
+    # A block has room for three axes, so a fourth, of size 1, shows only in the heading.
+    drawn = shape if len(shape) <= 3 else kept
+    laid_out = chosen.reshape([size for _, size in drawn])
+    draw_block(picture, LEFT, bottom + 66, drawn, lambda at: cells[sources[laid_out[at]]], CELL)
+    return picture
+
+
+def slice_explorer() -> Explorer:
+    """Index three mornings of bike rentals, one axis at a time."""
+    return Explorer(
+        draw_slice,
+        day=buttons("day", [":", "0", "1", "-1", "1:2", "1:", "-1:", "::2"]),
+        hour=buttons("hour", [":", "0", "2", "-1", "2:3", "1:6", "-2:", "::2", "5:99"], "1:6"),
+        feature=buttons("feature", [":", "0", "1", "-1", "0:1", ":2", "1:"], "0"),
+        new_axis=buttons("new axis", ["no", "first", "last"]),
+    )
