@@ -42,7 +42,9 @@ def install(extras: str) -> None:
     settings = subprocess.check_output([*pip, "config", "list"]).decode(errors="replace")
     # On Linux, PyPI's torch comes with several gigabytes of CUDA that the course never uses.
     if sys.platform == "linux" and not pip_has_own_sources(settings):
-        subprocess.check_call([*pinned, "--no-deps", "--index-url", CPU_TORCH_INDEX, "torch"], cwd=ROOT)
+        subprocess.check_call(
+            [*pinned, "--no-deps", "--index-url", CPU_TORCH_INDEX, "torch"], cwd=ROOT
+        )
     subprocess.check_call([*pinned, "--editable", f".{extras}"], cwd=ROOT)
 
 

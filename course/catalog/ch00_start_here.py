@@ -45,7 +45,8 @@ LATEST_RENTALS = Exercise(
         Mistake(
             "slice-keeps-the-axis",
             lambda x: x[:, -1:, 0],
-            "The numbers are right, but a slice leaves an axis of size one. A plain index removes it.",
+            "The numbers are right, but a slice leaves an axis of size one. A plain index removes "
+            "it.",
             section=4,
         ),
     ],

@@ -183,7 +183,8 @@ RECORDING_SHAPE = Exercise(
     returns={"shape": None},
     hints=[
         "T is the span of one sample divided by the interval, once both are in the same unit.",
-        "B is the number of whole spans in the recording. Multiply before you divide, and use `//`.",
+        "B is the number of whole spans in the recording. Multiply before you divide, and use "
+        "`//`.",
     ],
     mistakes=[
         Mistake(
@@ -201,7 +202,8 @@ RECORDING_SHAPE = Exercise(
         Mistake(
             "short-sample-counted",
             lambda days, minutes, hours, F: (-(-days * 24 // hours), hours * 60 // minutes, F),
-            "You counted the leftover readings as a sample. They are too few to fill the time axis.",
+            "You counted the leftover readings as a sample. They are too few to fill the time "
+            "axis.",
             section=2,
         ),
         Mistake(
@@ -418,7 +420,8 @@ CENTRE_CROP = Exercise(
         Mistake(
             "layout-ignored",
             lambda images, size, layout: _crop(images, size, "BCHW"),
-            "You cropped the last two axes. With channels last, those are the width and the colours.",
+            "You cropped the last two axes. With channels last, those are the width and the "
+            "colours.",
             section=5,
         ),
         Mistake(

@@ -138,7 +138,8 @@ CHANNELS_LAST = Exercise(
         Mistake(
             "permutation-read-backwards",
             lambda images: images.permute(0, 3, 1, 2),
-            "You listed where each axis should go. `permute` wants the old axes in their new order.",
+            "You listed where each axis should go. `permute` wants the old axes in their new "
+            "order.",
             section=3,
         ),
     ],
@@ -203,7 +204,8 @@ PERMUTED_STRIDES = Exercise(
     returns={"strides": None},
     hints=[
         "Find the strides before the permute. The last is 1: how does each of the others follow?",
-        "An axis's stride is the product of the sizes after it. It keeps that stride when it moves.",
+        "An axis's stride is the product of the sizes after it. It keeps that stride when it "
+        "moves.",
     ],
     mistakes=[
         Mistake(
@@ -474,7 +476,8 @@ CUT_INTO_PATCHES = Exercise(
     oracle=lambda images, p: torch.nn.functional.unfold(images, p, stride=p).mT,
     returns={"patches": "B H*W/P/P C*P*P"},
     hints=[
-        "It takes three moves: split, permute, merge. Try them on `torch.arange(24)` as (1, 1, 4, 6).",
+        "It takes three moves: split, permute, merge. Try them on `torch.arange(24)` as (1, 1, 4, "
+        "6).",
         "Split H into (which row of patches, which row within it), and W likewise. That makes six "
         "axes.",
         "From (B, C, H/p, p, W/p, p), move to (B, H/p, W/p, C, p, p). Then merge two and three.",

@@ -25,7 +25,8 @@ SIZES = {"B": 3, "F": 2, "H": 5}
 PREDICTIONS = [
     ShapePrediction(
         "04-recurrent",
-        "The forget gate also reads the old state, through `h @ U_f.T`. What shape must `U_f` have?",
+        "The forget gate also reads the old state, through `h @ U_f.T`. What shape must `U_f` "
+        "have?",
         SIZES,
         {
             "H": "one row for each number that the gate puts out",
@@ -62,7 +63,8 @@ PREDICTIONS = [
     ),
     ChoicePrediction(
         "04-order",
-        "Suppose that we unpack the weights as f, i, o, g, an order that many books use. What happens?",
+        "Suppose that we unpack the weights as f, i, o, g, an order that many books use. What "
+        "happens?",
         {
             "It raises a shape error": "There is no shape to disagree: each block is (H, F).",
             "It runs, and h is wrong": "",
@@ -77,7 +79,8 @@ PREDICTIONS = [
         "parameters does it have?",
         {"B": 64, "F": 4, "H": 32},
         "4H(F+H+2)",
-        "Each of the 4H rows has F input weights, H recurrent weights and two biases. B plays no part.",
+        "Each of the 4H rows has F input weights, H recurrent weights and two biases. B plays no "
+        "part.",
         {
             "4H(F+H+1)": "You counted one bias, as the equations do. PyTorch keeps two.",
             "H(F+H+2)": "That is one gate's share, and there are four.",
@@ -183,7 +186,7 @@ GATE_ROWS = Exercise(
     returns={"rows": "H F"},
     hints=[
         "A weight and a bias both have the gates on axis 0, so one piece of code serves both.",
-        'Turn the letter into a block number with `"ifgo".index(gate)`. Block k starts at row k * H.',
+        '`"ifgo".index(gate)` turns the letter into a block number. Block k starts at row k * H.',
     ],
     mistakes=[
         Mistake(
@@ -217,7 +220,8 @@ GATES_ON_AN_AXIS = Exercise(
     oracle=lambda z: torch.stack(z.chunk(4, dim=1)),
     returns={"gates": "4 B H"},
     hints=[
-        "Try it on `torch.arange(16).reshape(2, 8)`. Which numbers should gate 0 get, and which does it?",
+        "Try it on `torch.arange(16).reshape(2, 8)`. Which numbers should gate 0 get, and which "
+        "does it?",
         "`reshape` can split an axis where it stands, but it cannot move one past another.",
         "Split 4H into (4, H) first, leaving B in front. Then swap the first two axes.",
     ],
@@ -323,7 +327,8 @@ LSTM_STEP = Exercise(
         ),
         _slip(
             "gates-interleaved",
-            "You gave each gate every fourth column. A gate's H columns lie together, in one block.",
+            "You gave each gate every fourth column. A gate's H columns lie together, in one "
+            "block.",
             3,
             split=lambda z: z.reshape(len(z), -1, 4).unbind(2),
         ),
@@ -445,8 +450,10 @@ FUSE_CELL = Exercise(
     oracle=lambda w_ih, w_hh, b_ih, b_hh: (torch.cat([w_ih, w_hh], dim=1), b_ih + b_hh),
     returns={"w": "4H F+H", "b": "4H"},
     hints=[
-        "The joined input is (B, F + H) and the result is (B, 4H). What shape does that force on `w`?",
-        "The first F columns of `w` meet `x`, and the others meet `h`. The biases meet no input at all.",
+        "The joined input is (B, F + H) and the result is (B, 4H). What shape does that force on "
+        "`w`?",
+        "The first F columns of `w` meet `x`, and the others meet `h`. The biases meet no input "
+        "at all.",
     ],
     mistakes=[
         Mistake(
@@ -500,7 +507,8 @@ KEEP_UNITS = Exercise(
         "Write down the two shapes that a cell with K units must have. Which axes shrink?",
         "Unit u owns four rows of each weight: u, H + u, 2H + u and 3H + u. It is also read, by "
         "one column of `w_hh`.",
-        "Reshape a weight to (4, H, -1), index axis 1 with `keep`, and merge the first two axes again.",
+        "Reshape a weight to (4, H, -1), index axis 1 with `keep`, and merge the first two axes "
+        "again.",
     ],
     mistakes=[
         Mistake(

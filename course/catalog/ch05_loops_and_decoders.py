@@ -429,7 +429,8 @@ RUN_WITH_RESETS = Exercise(
         Mistake(
             "wiped-a-step-late",
             lambda cell, x, fresh: _reset_by_product(cell, x, fresh.roll(1, dims=1)),
-            "You wipe the state after the step that `fresh` marks. That step must start from zeros.",
+            "You wipe the state after the step that `fresh` marks. That step must start from "
+            "zeros.",
             section=1,
         ),
     ],
@@ -534,7 +535,7 @@ CELL_STACK = Exercise(
     ],
 )
 
-DECODER_SIZES = {"V": range(11, 17), "H": range(17, 24)}
+DECODER_SIZES: dict[str, Any] = {"V": range(11, 17), "H": range(17, 24)}
 
 
 def _decoder(draw: Draw) -> dict[str, Any]:
@@ -620,7 +621,9 @@ def _force(
 
 
 def _force_where(change: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
-    return lambda *inputs: _force(*inputs[:4], change(inputs[4]))
+    return lambda embed, cell, head, tokens, forced: _force(
+        embed, cell, head, tokens, change(forced)
+    )
 
 
 def _guess_in_advance(*inputs: Any) -> Tensor:

@@ -25,7 +25,8 @@ PREDICTIONS = [
         "the N rows give?",
         {"N": 10, "T": 4},
         "N - T",
-        "Every row is the label of one example, except the first T, which have too little before them.",
+        "Every row is the label of one example, except the first T, which have too little before "
+        "them.",
         {
             "N - T + 1": "That many windows fit, but the last has no row after it to be its label.",
             "N / T": "That would be windows laid end to end. Ours overlap.",
@@ -34,14 +35,16 @@ PREDICTIONS = [
     ),
     ChoicePrediction(
         "07-leak",
-        "Suppose that we slip, and take row `k + T - 1` as the label. How good will a forecaster look?",
+        "Suppose that we slip, and take row `k + T - 1` as the label. How good will a forecaster "
+        "look?",
         {
-            "A little worse": "It would if the label were one hour too late. This one is too early.",
+            "A little worse": "It would if the label were an hour late. This one is early.",
             "About the same": "The label is no longer in the future at all.",
             "Perfect": "",
         },
         "Perfect",
-        "That row is the last one inside the window, so the answer can be copied from the question.",
+        "That row is the last one inside the window, so the answer can be copied from the "
+        "question.",
     ),
     NumberPrediction(
         "07-stride",
@@ -63,7 +66,8 @@ PREDICTIONS = [
             "It raises: the input is 2-D": "A 2-D input is legal, as chapter 06 showed.",
         },
         "It runs, as one sequence",
-        "Two axes are read as (time, feature): our samples become steps, and our hours become features.",
+        "Two axes are read as (time, feature): our samples become steps, and our hours become "
+        "features.",
     ),
     ShapePrediction(
         "07-unfold",
@@ -83,7 +87,7 @@ PREDICTIONS = [
         "example, which hour does it forecast?",
         {
             "23:00, which we know": "",
-            "Midnight, the next hour": "That takes a window which ends at 23:00, and no example does.",
+            "Midnight, the next hour": "That takes a window ending at 23:00, and none does.",
         },
         "23:00, which we know",
         "The last example needed a label, so its window stops one row short of the end.",
@@ -142,7 +146,8 @@ WINDOW_SHAPES = Exercise(
         Mistake(
             "negative-count",
             _miscounted(lambda spare, stride: spare // stride + 1),
-            "The formula goes below zero when the series is too short. There are simply no windows.",
+            "The formula goes below zero when the series is too short. There are simply no "
+            "windows.",
             section=3,
         ),
     ],
@@ -237,7 +242,8 @@ MAKE_WINDOWS = Exercise(
         Mistake(
             "label-keeps-a-time-axis",
             _x_then(lambda series, steps: series[steps:, None]),
-            "Your labels have a time axis of size one. A slice keeps an axis, and an index drops it.",
+            "Your labels have a time axis of size one. A slice keeps an axis, and an index drops "
+            "it.",
             section=1,
         ),
         Mistake(
@@ -260,7 +266,8 @@ LATEST_WINDOW = Exercise(
     returns={"window": "1 T F"},
     hints=[
         "Which rows do you want? No label is needed, so none has to be left over.",
-        "The result always has three axes. A table lacks one of them, and a single column lacks two.",
+        "The result always has three axes. A table lacks one of them, and a single column lacks "
+        "two.",
     ],
     mistakes=[
         Mistake(
@@ -302,7 +309,8 @@ LEAD_WINDOWS = Exercise(
     oracle=_with_lead,
     returns={"x": "N-T-K+1 T F", "y": "N-T-K+1 F"},
     hints=[
-        "Run it on `torch.arange(8)[:, None]` with 3 steps and a lead of 1, and read the first example.",
+        "Run it on `torch.arange(8)[:, None]` with 3 steps and a lead of 1, and read the first "
+        "example.",
         "The last row of window k is `k + steps - 1`. Two lines depend on that, not one.",
     ],
     mistakes=[
@@ -339,7 +347,8 @@ STRIDED_WINDOWS = Exercise(
     ),
     returns={"windows": "(N-T)//S+1 T F"},
     hints=[
-        "Make a series whose two columns are easy to tell apart, and `show` one window of the result.",
+        "Make a series whose two columns are easy to tell apart, and `show` one window of the "
+        "result.",
         "What shape does `unfold` return, and which operation changes the order of two axes?",
     ],
     mistakes=[
@@ -392,25 +401,29 @@ PANEL_WINDOWS = Exercise(
     returns={"x": "A*(N-T) T F", "y": "A*(N-T) F", "owner": "A*(N-T)"},
     hints=[
         "Cut each entity's (N, F) series on its own, and only then put the examples together.",
-        "`owner` is N - T zeros, then N - T ones, and so on. Try `torch.arange(len(x)) // (N - steps)`.",
+        "`owner` is N - T zeros, then N - T ones, and so on. Try `torch.arange(len(x)) // (N - "
+        "steps)`.",
     ],
     mistakes=[
         Mistake(
             "windows-cross-entities",
             _across_entities,
-            "You joined the entities before cutting, so some windows begin in one and end in the next.",
+            "You joined the entities before cutting, so some windows begin in one and end in the "
+            "next.",
             section=7,
         ),
         Mistake(
             "owners-take-turns",
             _owners_in_turn,
-            "Your owners run 0, 1, 2, 0, 1, 2, while the examples are grouped by entity: 0, 0, 1, 1, 2, 2.",
+            "Your owners run 0, 1, 2, 0, 1, 2, while the examples are grouped by entity: 0, 0, 1, "
+            "1, 2, 2.",
             section=7,
         ),
         Mistake(
             "examples-ordered-by-time",
             _time_by_time,
-            "The examples are sound, but the entities take turns. All of entity 0's should come first.",
+            "The examples are sound, but the entities take turns. All of entity 0's should come "
+            "first.",
             section=7,
         ),
     ],
@@ -446,16 +459,18 @@ SOUND_STARTS = Exercise(
     oracle=_sound_starts,
     returns={"starts": None},
     hints=[
-        "Example k uses rows k to k + steps, its label included. Two things can go wrong among them.",
+        "Example k uses rows k to k + steps, its label included. Two things can go wrong among "
+        "them.",
         "Since the rows are sorted, it is enough to compare the first and the last of those rows.",
-        "Build a Boolean mask from `hour[steps:] - hour[:-steps]` and a like test on `station`, and "
-        "use it to index `torch.arange(len(mask))`.",
+        "Build a Boolean mask from `hour[steps:] - hour[:-steps]` and a like test on `station`, "
+        "and use it to index `torch.arange(len(mask))`.",
     ],
     mistakes=[
         Mistake(
             "label-row-not-checked",
             partial(_sound_starts, label=0),
-            "You checked the window but not its label, which may lie beyond a gap or at another station.",
+            "You checked the window but not its label, which may lie beyond a gap or at another "
+            "station.",
             section=6,
         ),
         Mistake(

@@ -227,7 +227,8 @@ READ_EXPORT = Exercise(
         Mistake(
             "filled-from-the-future",
             partial(_read_export, mend="bfill"),
-            "The missing value got the next day's reading. That happens if you fill before sorting.",
+            "The missing value got the next day's reading. That happens if you fill before "
+            "sorting.",
             section=2,
         ),
         Mistake(
@@ -313,7 +314,8 @@ SCALE_BY_TRAINING = Exercise(
     returns={"scaled": "N F"},
     hints=[
         "There are two faults. Which rows may the mean and the deviation see?",
-        "A feature that is constant in training has a deviation of 0. `torch.where` can replace it.",
+        "A feature that is constant in training has a deviation of 0. `torch.where` can replace "
+        "it.",
     ],
     mistakes=[
         Mistake(

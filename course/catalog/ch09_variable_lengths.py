@@ -36,7 +36,7 @@ PREDICTIONS = [
         "Clip 0 has four real frames, then three of zeros. Is its final state the same as when it "
         "runs alone?",
         {
-            "Yes, zeros add nothing": "They silence one product, but the other and the biases remain.",
+            "Yes, zeros add nothing": "They silence one product; the other and the biases stay.",
             "Yes, the layer skips zeros": "The layer was never told the lengths.",
             "No, it has changed": "",
         },
@@ -45,8 +45,8 @@ PREDICTIONS = [
     ),
     ShapePrediction(
         "09-packed",
-        "The lengths are 4, 7 and 2. A packed batch keeps its numbers in one tensor, `packed.data`, "
-        "with no padding. What is its shape?",
+        "The lengths are 4, 7 and 2. A packed batch keeps its numbers in one tensor, "
+        "`packed.data`, with no padding. What is its shape?",
         SIZES,
         {"13": "4 + 7 + 2 real frames", "F": "each frame keeps its features"},
         "No rectangle can hold unequal lengths, so batch and time are merged into one axis.",
@@ -163,8 +163,10 @@ PACKED_LAYOUT = Exercise(
     oracle=_packed_in_torch,
     returns={"shape": None, "batch_sizes": None},
     hints=[
-        "Draw the lengths as rows of boxes. `data` holds every box; `batch_sizes` counts by column.",
-        "Steps are numbered from 0, so a sequence is still running at step t if its length exceeds t.",
+        "Draw the lengths as rows of boxes. `data` holds every box; `batch_sizes` counts by "
+        "column.",
+        "Steps are numbered from 0, so a sequence is still running at step t if its length "
+        "exceeds t.",
     ],
     mistakes=[
         Mistake(
@@ -176,7 +178,8 @@ PACKED_LAYOUT = Exercise(
         Mistake(
             "lengths-for-batch-sizes",
             lambda lengths, F: ((sum(lengths), F), sorted(lengths, reverse=True)),
-            "Those are the lengths, one for each sequence. `batch_sizes` has an entry for each step.",
+            "Those are the lengths, one for each sequence. `batch_sizes` has an entry for each "
+            "step.",
             section=3,
         ),
         Mistake(
@@ -289,7 +292,8 @@ MAX_OVER_FRAMES = Exercise(
             lambda out, lengths: out.masked_fill(_mask(out, lengths)[:, :, None], -torch.inf).amax(
                 1
             ),
-            "You hid the real frames. `masked_fill` writes where its mask is True, so give it `~mask`.",
+            "You hid the real frames. `masked_fill` writes where its mask is True, so give it "
+            "`~mask`.",
             section=6,
         ),
     ],
@@ -371,7 +375,8 @@ STATES_FROM_PADDED = Exercise(
     oracle=lambda out, lengths: _states_at(out, lengths - 1, 0),
     returns={"h_n": "2 B H"},
     hints=[
-        "Treat the two halves of the last axis separately. At which step does each direction finish?",
+        "Treat the two halves of the last axis separately. At which step does each direction "
+        "finish?",
         "One direction finishes at a step that differs from row to row, and the other at the same "
         "step in every row.",
     ],
@@ -385,7 +390,8 @@ STATES_FROM_PADDED = Exercise(
         Mistake(
             "backward-read-at-the-end",
             lambda out, lengths: _states_at(out, lengths - 1, lengths - 1),
-            "At the last real step the backward direction has seen one frame. It finishes at step 0.",
+            "At the last real step the backward direction has seen one frame. It finishes at step "
+            "0.",
             section=3,
         ),
         Mistake(
@@ -490,7 +496,8 @@ ATTEND_TO_FRAMES = Exercise(
         _attention_slip(
             "masked-after-the-softmax",
             lambda scores, mask: scores.softmax(2) * mask,
-            "You removed the padding's weights after the softmax, so the rest add up to less than 1.",
+            "You removed the padding's weights after the softmax, so the rest add up to less than "
+            "1.",
         ),
     ],
 )
@@ -515,20 +522,23 @@ REVERSE_REAL_FRAMES = Exercise(
     hints=[
         "For a length of 3 and T=5, the steps to fetch are 2, 1, 0, 3, 4. Build such a row for "
         "every sequence.",
-        "A real step t comes from `length - 1 - t`, and a padded one from t. `torch.where` chooses.",
+        "A real step t comes from `length - 1 - t`, and a padded one from t. `torch.where` "
+        "chooses.",
         "`gather` along axis 1 wants an index of the result's shape, so expand yours over F.",
     ],
     mistakes=[
         Mistake(
             "padding-flipped-too",
             lambda x, lengths: x.flip(1),
-            "Flipping the whole axis brings the padding to the front, where a layer reads it first.",
+            "Flipping the whole axis brings the padding to the front, where a layer reads it "
+            "first.",
             section=2,
         ),
         Mistake(
             "padding-overwritten",
             partial(_reverse, keep_padding=False),
-            "The real frames are right, but you replaced the padding with zeros. Leave it as it was.",
+            "The real frames are right, but you replaced the padding with zeros. Leave it as it "
+            "was.",
             section=1,
         ),
     ],

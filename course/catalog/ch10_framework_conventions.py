@@ -34,7 +34,8 @@ PREDICTIONS = [
             "The LSTM refuses to build": "",
         },
         "The LSTM refuses to build",
-        "Keras adds a batch axis to whatever you declare. That makes four, and an LSTM takes three.",
+        "Keras adds a batch axis to whatever you declare. That makes four, and an LSTM takes "
+        "three.",
     ),
     ShapePrediction(
         "10-sequences",
@@ -100,27 +101,29 @@ PREDICTIONS = [
             "It raises a shape error": "Both biases are (3H,), and so is their sum.",
         },
         "The output changes",
-        "The candidate's share of `b_hh` is multiplied by r. Moved into `b_ih`, it escapes the gate.",
+        "The candidate's share of `b_hh` is multiplied by r. Moved into `b_ih`, it escapes the "
+        "gate.",
     ),
     ChoicePrediction(
         "10-reshape",
         "`Y` is (T, D, B, H). To get (B, T, D*H), someone writes "
         "`Y.reshape(T, B, -1).transpose(0, 1)`. When is that right?",
         {
-            "Always": "The shape is always right. But D has to pass B, and a reshape moves nothing.",
+            "Always": "The shape is always right. But D must pass B, and a reshape moves nothing.",
             "With one direction": "",
             "With two directions": "That is when it fails: D has to pass B to reach H.",
             "Never": "An axis of size 1 can go anywhere without changing the order in storage.",
         },
         "With one direction",
-        "With D=2, the reshape joins two neighbouring samples, and not one sample's two directions.",
+        "With D=2, the reshape joins two neighbouring samples, and not one sample's two "
+        "directions.",
     ),
     ChoicePrediction(
         "10-transformer",
         "We give (B, T, F) to a Transformer layer built with its defaults, and change only sample "
         "0. Whose outputs change?",
         {
-            "Only sample 0's": "That needs `batch_first=True`. By default axis 0 is taken for time.",
+            "Only sample 0's": "That needs `batch_first=True`. By default axis 0 is time.",
             "None: it raises": "Any batch size and any length are legal, so nothing can disagree.",
             "Every sample's": "",
         },
@@ -191,7 +194,8 @@ KERAS_OUTPUT_SHAPE = Exercise(
         Mistake(
             "batch-axis-left-out",
             _without_batch,
-            "`Input` leaves the batch axis out, but every shape that Keras reports has it, as None.",
+            "`Input` leaves the batch axis out, but every shape that Keras reports has it, as "
+            "None.",
             section=1,
         ),
         Mistake(
@@ -252,7 +256,8 @@ LSTM_FROM_KERAS = Exercise(
         Mistake(
             "kernel-reshaped",
             lambda k, r, b: (k.reshape(len(b), -1), r.reshape(len(b), -1), b, 0 * b),
-            "A reshape gives the shape of the transpose, with the numbers in other places. Use `.T`.",
+            "A reshape gives the shape of the transpose, with the numbers in other places. Use "
+            "`.T`.",
             section=4,
         ),
         Mistake(
@@ -304,7 +309,8 @@ SCALE_FOR_MASKING = Exercise(
         Mistake(
             "one-zero-masks-the-step",
             lambda x, mean, std: (x - mean) / std * x.ne(0).all(-1, keepdim=True),
-            "You blanked a step because one of its features was zero. It is padding only if all are.",
+            "You blanked a step because one of its features was zero. It is padding only if all "
+            "are.",
             section=3,
         ),
     ],
@@ -333,7 +339,8 @@ SUMMARY_FROM_ONNX = Exercise(
         Mistake(
             "backward-read-at-the-last-step",
             lambda Y: torch.cat(list(Y[-1]), dim=1),
-            "At the last step the backward direction has read one step only. It finishes at step 0.",
+            "At the last step the backward direction has read one step only. It finishes at step "
+            "0.",
             section=7,
         ),
         Mistake(
@@ -432,7 +439,8 @@ LSTM_FROM_ONNX = Exercise(
     returns=_LSTM_RESULT,
     hints=[
         'Apply the list to the letters: `["iofg"[k] for k in order]`. Do you get i, f, g, o?',
-        "Each entry says where to fetch a block from. Where is f in ONNX's order? Where are g and o?",
+        "Each entry says where to fetch a block from. Where is f in ONNX's order? Where are g and "
+        "o?",
     ],
     mistakes=[
         Mistake(
@@ -491,14 +499,16 @@ GRU_FROM_KERAS = Exercise(
     returns={"w_ih": "3H F", "w_hh": "3H H", "b_ih + b_hh": "3H", "b_hh[2H:]": "H"},
     hints=[
         "`reorder` cuts axis 0. On which axis does each of Keras's three arrays keep its gates?",
-        "Transpose the matrices before you reorder them, and take the bias apart into its two rows.",
+        "Transpose the matrices before you reorder them, and take the bias apart into its two "
+        "rows.",
         "Keras has z, r, n and PyTorch has r, z, n. A swap undoes itself.",
     ],
     mistakes=[
         Mistake(
             "gates-not-reordered",
             partial(_gru_from_keras, weights=(0, 1, 2), biases=(0, 1, 2)),
-            "The two agree on an LSTM's order, but not on a GRU's. Keras has z first, and PyTorch r.",
+            "The two agree on an LSTM's order, but not on a GRU's. Keras has z first, and PyTorch "
+            "r.",
             section=6,
         ),
         Mistake(
@@ -572,7 +582,8 @@ KERAS_TO_ONNX = Exercise(
         Mistake(
             "order-for-the-way-back",
             partial(_to_onnx, order=FROM_ONNX),
-            "You used the list that leads out of ONNX. The way in fetches i, o, f, g from i, f, g, o.",
+            "You used the list that leads out of ONNX. The way in fetches i, o, f, g from i, f, "
+            "g, o.",
             section=5,
         ),
         Mistake(
@@ -607,8 +618,8 @@ CONV_NET_FROM_KERAS = Exercise(
     hints=[
         "Write down the shape that reaches `Flatten` in each model. Which number comes second in "
         "each flattened row?",
-        "Keras flattens (T, C) and PyTorch flattens (C, T). Each row of `dense` belongs to one step "
-        "of one channel, and has to follow it.",
+        "Keras flattens (T, C) and PyTorch flattens (C, T). Each row of `dense` belongs to one "
+        "step of one channel, and has to follow it.",
         "Split the rows of `dense` to get (T, C, N), permute to (N, C, T), and merge the last two.",
     ],
     mistakes=[

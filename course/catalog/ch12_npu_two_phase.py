@@ -113,7 +113,7 @@ def _shapes(T: int, B: int, F: int, H: int, isbias: bool, bidirection: bool) -> 
 
 
 def _shapes_but(change: Callable[[dict[str, Any]], Mapping[str, Any]]) -> Callable[..., Any]:
-    return lambda *sizes: _shapes(*sizes) | change(_shapes(*sizes))
+    return lambda *sizes: {**_shapes(*sizes), **change(_shapes(*sizes))}
 
 
 def _switches(draw: Draw) -> dict[str, bool]:

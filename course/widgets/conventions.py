@@ -27,8 +27,12 @@ from course.widgets.palette import tone_of
 
 _ROLES = {"i": "input", "f": "forget", "o": "output", "r": "reset", "z": "update"}
 _LESSONS = {
-    "input weights": "Keras stores (in, out). PyTorch and ONNX store (out, in), and ONNX adds an axis D.",
-    "recurrent weights": "The gate blocks move as they do in the input weights. The H that reads h stays in order.",
+    "input weights": (
+        "Keras stores (in, out). PyTorch and ONNX store (out, in), and ONNX adds an axis D."
+    ),
+    "recurrent weights": (
+        "The gate blocks move as they do in the input weights. The H that reads h stays in order."
+    ),
     "input": "Keras is batch-first and ONNX Runtime time-first. PyTorch is shown with its default.",
     "output": "With two directions. ONNX gives them an axis, where the others join them to H.",
     "LSTM": "An LSTM uses only the sum of its two biases, so Keras keeps just one.",

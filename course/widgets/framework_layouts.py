@@ -6,7 +6,7 @@ import numpy as np
 
 FRAMEWORKS = TORCH, KERAS, ONNX = "PyTorch", "Keras", "ONNX"
 B, T, F, H, D = 3, 4, 2, 5, 2
-# The candidate has one letter throughout, though Keras and ONNX call it c in an LSTM and h in a GRU.
+# The candidate has one letter here, though Keras and ONNX call it c in an LSTM and h in a GRU.
 ORDERS = {
     "LSTM": {TORCH: "ifgo", KERAS: "ifgo", ONNX: "iofg"},
     "GRU": {TORCH: "rzn", KERAS: "zrn", ONNX: "zrn"},

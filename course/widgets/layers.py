@@ -68,7 +68,7 @@ def _draw_step(picture: Picture, y: float, step: Step, chosen: bool) -> None:
     band, tone = Box(0, y - 2, RIGHT + 4, _lines(step) * LINE), "bad" if step.failed else "ink"
     if chosen or step.failed:
         picture.rect(band, "bad" if step.failed else "muted", strength=0.08, outline=int(chosen))
-    x = 6 + 12 * min(step.depth, 5)
+    x: float = 6 + 12 * min(step.depth, 5)
     name = step.name if len(step.name) <= 16 else "…" + step.name[-15:]
     if name:
         x = picture.text(x, y + 15, name, tone, size=12, mono=True).right + 7

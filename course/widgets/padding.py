@@ -22,7 +22,7 @@ CODE = (
 
 @cache
 def small_lstm() -> nn.LSTM:
-    """One feature and one unit, with the same weights both ways and a memory that visibly drifts."""
+    """One feature and one unit, with the same weights both ways and a memory that drifts."""
     with torch.random.fork_rng(devices=[]):
         lstm = nn.LSTM(1, 1, batch_first=True, bidirectional=True).requires_grad_(False)
     gates = {"weight_ih": [0.2, 0.1, 0.6, 0.2], "weight_hh": [0.1] * 4, "bias_ih": [0, 1, -0.7, 1]}

@@ -5,7 +5,12 @@ from string import ascii_lowercase
 
 import ipywidgets
 
-from course.checking.prediction import ChoicePrediction, NumberPrediction, Prediction, ShapePrediction
+from course.checking.prediction import (
+    ChoicePrediction,
+    NumberPrediction,
+    Prediction,
+    ShapePrediction,
+)
 from course.errors import CourseError
 from course.widgets.cards import Card
 from course.widgets.explorer import Panel

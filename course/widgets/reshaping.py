@@ -50,7 +50,9 @@ def _draw_view(
     index = next(index for index in places if _position(index, view) == follow)
     picture.text(left, 223, _address(name, index, view), mono=True)
     order = "Contiguous." if view.is_contiguous() else "Not contiguous."
-    names = "Each axis keeps its meaning." if all(letters) else "The axes with no letter mean nothing."
+    names = (
+        "Each axis keeps its meaning." if all(letters) else "The axes with no letter mean nothing."
+    )
     picture.text(left, 242, f"{order} {names}", "muted", size=12)
     spot, floor = places[index], max(box.bottom for box in places.values()) + 8
     picture.rect(spot, "ink", outline=2.5)
@@ -80,8 +82,7 @@ def draw_reshape(order: Index, follow: int, shade: str) -> Picture:
 
     reshape_code, permute_code = f"r = x.reshape{tuple(permuted.shape)}", f"p = x.permute{order}"
     picture = Picture(
-        f"x is {SHAPE}. {reshape_code} and {permute_code} have one shape. "
-        f"{cell(follow).note}."
+        f"x is {SHAPE}. {reshape_code} and {permute_code} have one shape. {cell(follow).note}."
     )
     axes = list(zip(LETTERS, SHAPE))
     heading = picture.shape(0, 12, "x", axes)

@@ -64,7 +64,8 @@ def _draw_calls(picture: Picture, now: tuple[int, int], batch_first: bool) -> No
                     0.5 if current else 0.2 * ((t, layer) < now),
                     f"call:{t}:{layer}",
                     [f"call:{t}:{layer - 1}"] + [f"call:{t - 1}:{layer}"] * (t > 0),
-                    f"At step {t}, cells[{layer}] reads {_source(t, layer, batch_first)} and {state}.",
+                    f"At step {t}, cells[{layer}] reads {_source(t, layer, batch_first)} and "
+                    f"{state}.",
                     current,
                 ),
             )

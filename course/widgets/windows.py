@@ -40,7 +40,9 @@ class _Cut:
     def cell(self, row: int, tone: str, name: str, marked: bool = False) -> Cell:
         """A copy of one row. Every copy has the row's key, so that they light up together."""
         value = number(self.series[row])
-        uses = [sum(row in part(k) for k in range(self.count)) for part in (self.inputs, self.labels)]
+        uses = [
+            sum(row in part(k) for k in range(self.count)) for part in (self.inputs, self.labels)
+        ]
         note = (
             f"{name}series[{row}] = {value}. This row is an input in {uses[0]} of the windows, "
             f"and a label in {uses[1]}."
@@ -57,7 +59,9 @@ def _draw_series(picture: Picture, cut: _Cut, window: int) -> None:
         x = LEFT + row * PITCH
         tone = "time" if row in inputs else "good" if row in labels else "muted"
         height = max(1, BARS_HEIGHT * abs(value) / tallest)
-        picture.rect(Box(x + 5, BARS_BASE - height, PITCH - 10, height), tone, strength=0.45, outline=0)
+        picture.rect(
+            Box(x + 5, BARS_BASE - height, PITCH - 10, height), tone, strength=0.45, outline=0
+        )
         picture.cell(Box(x, BARS_BASE + 3, PITCH, 22), cut.cell(row, tone, "", tone != "muted"))
         picture.text(x + PITCH / 2, BARS_BASE + 40, str(row), "row", size=11, anchor="middle")
     end = LEFT + len(cut.series) * PITCH
@@ -69,13 +73,18 @@ def _draw_series(picture: Picture, cut: _Cut, window: int) -> None:
         if left < right:
             y = BARS_BASE + 50
             picture.line([(left, y - 5), (left, y), (right, y), (right, y - 5)], tone, width=2)
-            picture.text((left + right) / 2, y + 15, f"{name}[{window}]", tone, anchor="middle", size=12)
+            picture.text(
+                (left + right) / 2, y + 15, f"{name}[{window}]", tone, anchor="middle", size=12
+            )
 
 
 def _draw_examples(picture: Picture, cut: _Cut, window: int) -> None:
     """x and y, filled as far as the current window."""
     top, x = BARS_BASE + 104, float(LEFT)
-    for name, tone, rows, letter in (("x", "time", cut.inputs, "T"), ("y", "good", cut.labels, "K")):
+    for name, tone, rows, letter in (
+        ("x", "time", cut.inputs, "T"),
+        ("y", "good", cut.labels, "K"),
+    ):
 
         def cell(k: int, step: int, name: str = name, tone: str = tone, rows: Any = rows) -> Cell:
             if k > window:
