@@ -1,0 +1,93 @@
+"""The manual's tables are run, and its links are followed."""
+
+import io
+import re
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import course
+from course import npu
+from course.catalog import CHAPTERS
+from course.frameworks import keras, run_onnx
+from course.widgets import explorers
+from tests.material import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LIBRARIES = {"torch": torch, "nn": nn, "keras": keras, "pd": pd, "run_onnx": run_onnx}
+LIBRARIES |= {"BytesIO": io.BytesIO, "StringIO": io.StringIO, **vars(nn.utils.rnn)}
+SIZES = {"B": 3, "T": 11, "F": 6, "H": 5, "D": 2, "L": 4, "N": 29, "V": 13, "E": 9, "K": 3}
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def code_rows(name):
+    """The first two cells of each table row that begins with code."""
+    rows = [line.split(" | ") for line in page(name).splitlines() if line.startswith("| `")]
+    assert rows
+    return [(row[0][2:].strip("`"), row[1].strip("`")) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def cheat_sheet_names():
+    s = SimpleNamespace(**SIZES)
+    x = torch.randn(s.B, s.T, s.F)
+    lstm = nn.LSTM(s.F, s.H, s.L, bidirectional=True, batch_first=True)
+    output, (h_n, _) = lstm(x)
+    layer = keras.layers.LSTM(s.H)
+    layer.build(x.shape)
+    weights = [torch.randn(s.D, 4 * s.H, width) for width in (s.F, s.H)]
+    Y, Y_h, _ = run_onnx("LSTM", x.transpose(0, 1), *weights, torch.zeros(s.D, 8 * s.H))
+    given = {"x": x, "lstm": lstm, "output": output, "h_n": h_n, "layer": layer, "Y": Y, "Y_h": Y_h}
+    return given | {
+        "cell": nn.LSTMCell(s.F, s.H),
+        "ids": torch.randint(s.V, (s.B, s.T)),
+        "series": torch.randn(s.N, s.F),
+        "sequences": [sample[k:] for k, sample in enumerate(x)],
+        "npu": npu.host_arrays(nn.LSTM(s.F, s.H, bidirectional=True), x.transpose(0, 1)),
+    }
+
+
+@pytest.mark.parametrize(("code", "shape"), code_rows("cheat-sheet.md"))
+def test_the_cheat_sheet_gives_the_real_shape(code, shape, cheat_sheet_names):
+    result = eval(code, LIBRARIES | SIZES | cheat_sheet_names)
+    expected = eval(re.sub(r"(?<=\d)(?=[A-Z])|·", "*", shape), dict(SIZES))
+    assert tuple(result.shape) == expected
+
+
+@pytest.mark.parametrize(("message", "example"), code_rows("errors.md"))
+def test_each_example_raises_its_message(message, example):
+    names = {
+        "x": torch.randn(3, 7, 4),
+        "step": torch.randn(3, 4),
+        "h": torch.randn(3, 5),
+        "labels": torch.ones(3, dtype=torch.long),
+        "cell": nn.LSTMCell(4, 5),
+        "lstm": nn.LSTM(4, 5, batch_first=True),
+        "DataLoader": torch.utils.data.DataLoader,
+    }
+    with pytest.raises(Exception, match=re.escape(message)):
+        eval(example, LIBRARIES | names)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_chapter_and_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    links = [f"notebooks/{chapter.notebook}" for chapter in CHAPTERS.values()]
+    links += [f"docs/{path.name}" for path in PAGES[1:]]
+    assert [link for link in links if f"]({link})" not in readme] == []
+
+
+def test_the_reference_names_everything_that_a_learner_imports():
+    names = [*course.__all__, *explorers()]
+    assert [name for name in names if f"`{name}(" not in page("reference.md")] == []
