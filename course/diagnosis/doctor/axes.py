@@ -140,7 +140,8 @@ class Trace:
 
 
 def describe(axes: Iterable[object]) -> str:
-    return "(" + ", ".join(map(str, axes)) + ")"
+    names = list(map(str, axes))
+    return f"({', '.join(names)}{',' * (len(names) == 1)})"
 
 
 def unknown_axes(shape: Iterable[int], made_by: str = "") -> Axes:

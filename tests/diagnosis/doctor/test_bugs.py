@@ -1,6 +1,6 @@
 """Each program runs twice, with its bug and without. `# here` marks the line to blame."""
 
-from contextlib import suppress
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -58,7 +58,8 @@ def two_layers_that_disagree(bug):
     nn.MultiheadAttention(H, 2, batch_first=not bug)(out, out, out)  # here
 
 
-@shows("batch-first-mismatch", raises=True)
+# PyTorch does not check these lengths against the steps, so nothing is raised.
+@shows("batch-first-mismatch")
 def packing_in_the_default_layout(bug):
     pack_padded_sequence(ragged(), LENGTHS, batch_first=not bug, enforce_sorted=False)  # here
 
@@ -254,7 +255,7 @@ def cell_run_on_into_padding_tokens(bug):
 @pytest.mark.parametrize(("program", "kind", "raises"), PROGRAMS)
 def test_the_first_finding_has_the_cause_and_its_line(program, kind, raises):
     torch.manual_seed(0)
-    with pytest.raises(Exception) if raises else suppress(), watch() as report:  # noqa: B017
+    with pytest.raises(Exception) if raises else nullcontext(), watch() as report:  # noqa: B017
         program(bug=True)
     first = report.findings[0]
     assert first.kind == kind

@@ -9,7 +9,7 @@ import torch
 from course.diagnosis.doctor.axes import BATCH, FEATURE, FROM_CELL, TIME, UNMASKED, Axis, Trace
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
-from course.diagnosis.doctor.rules import final_state, losses, readout, softmax
+from course.diagnosis.doctor.rules import final_state, losses, misfits, readout, softmax
 from course.diagnosis.doctor.rules.attention import sized_from_batch
 from course.diagnosis.doctor.rules.weights import twice_as_wide, wrong_width
 
@@ -97,8 +97,25 @@ def explain_elementwise(call: Call) -> Suspicion | None:
     against_target = prediction.learned and not target.learned
     if against_target and call.name in ("sub", "eq"):
         return losses.compare(call, prediction, target)
-    cause = explain_clash(call, first, clashes[0][0], second, clashes[0][1])
+    cause = misfits.lacking_axes(call, first, second)
+    cause = cause or explain_clash(call, first, clashes[0][0], second, clashes[0][1])
     return cause or (losses.compare(call, prediction, target) if against_target else None)
+
+
+def plain_misfit(call: Call) -> Suspicion | None:
+    """What the shapes of a failed join or broadcast show, when nothing earlier explains it."""
+    if call.name in misfits.JOINS.split():
+        return misfits.join(call)
+    if len(call.inputs) < 2 or not is_elementwise(call.name):
+        return None
+    first, second = sorted(call.inputs, key=lambda trace: -len(trace.axes))[:2]
+    pairs = zip(first.shape[::-1], second.shape[::-1])
+    if all(a == b or 1 in (a, b) for a, b in pairs):
+        return None
+    # A prediction that does not fit its target is seldom mended by a broadcast.
+    if call.name in ("sub", "eq") and first.learned != second.learned:
+        return None
+    return misfits.broadcast(call, first, second)
 
 
 def explain_clash(call: Call, x: Trace, a: Axis, y: Trace, b: Axis) -> Suspicion | None:
@@ -179,16 +196,22 @@ def einsum(call: Call) -> Any:
     return _contracted(call, [best_known(meeting[letter]) for letter in result], gone)
 
 
-@explains("matmul mm bmm mv")
+@explains("matmul mm bmm mv addmm baddbmm")
 def explain_matmul(call: Call) -> Suspicion | None:
-    left, right = call.inputs[:2]
+    left, right = call.inputs[1:3] if "add" in call.name else call.inputs[:2]
+    if "bmm" in call.name and not len(left.axes) == len(right.axes) == 3:
+        return None
     inner = right.axes[-2 if len(right.axes) > 1 else 0]
     if left.shape[-1] == inner.size:
         if len(left.axes) == len(right.axes) == 3:
             return explain_clash(call, left, left.axes[0], right, right.axes[0])
         return None
+    plain = misfits.product(call, left, right, inner)
+    if len(right.axes) > 1 and left.shape[-1] == right.shape[-1]:
+        return plain
     if _is_weights(right) or (len(right.axes) <= 2 and right.run is None):
-        return wrong_width(call, left, inner.size)
+        cause = wrong_width(call, left, inner.size)
+        return cause if cause and cause.kind != plain.kind else plain
     return twice_as_wide(call, left, left.axes[-1], inner.size) or twice_as_wide(
         call, right, inner, left.shape[-1]
     )

@@ -41,7 +41,8 @@ def explain(case: Case, call: Call | None, error: Exception) -> Suspicion | None
         own.kind == "tuple-vs-tensor" or about_width and own.kind != "target-shape-mismatch"
     ):
         return own
-    return _carried(call.inputs, _UPSTREAM) or own or _carried(call.inputs, _LAST_RESORT)
+    cause = _carried(call.inputs, _UPSTREAM) or own or _carried(call.inputs, _LAST_RESORT)
+    return cause or arithmetic.plain_misfit(call)
 
 
 def _carried(traces: list[Trace], names: tuple[str, ...]) -> Suspicion | None:

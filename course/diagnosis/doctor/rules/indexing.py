@@ -9,6 +9,7 @@ from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
 from course.diagnosis.doctor.rules import final_state, readout, softmax
 from course.diagnosis.doctor.rules.arithmetic import best_known, explain_clash
+from course.diagnosis.doctor.rules.misfits import JOINS
 
 
 def _spelt_out(index: Any, rank: int) -> list[Any]:
@@ -180,7 +181,7 @@ def gather(call: Call) -> Any:
     return readout.samples_chosen(call.first, call.emit(axes))
 
 
-@follows("cat concat concatenate stack")
+@follows(JOINS)
 def join(call: Call) -> Any:
     pieces = [call.trace(tensor) for tensor in call.arg(0, "tensors")]
     if len({len(piece.axes) for piece in pieces}) > 1:
@@ -203,7 +204,7 @@ def join(call: Call) -> Any:
     return None
 
 
-@explains("cat concat concatenate stack")
+@explains(JOINS)
 def explain_join(call: Call) -> Suspicion | None:
     first = call.first
     dim = call.arg(1, "dim", "axis", default=0) % max(len(first.axes), 1)

@@ -106,6 +106,8 @@ def explain_packing(call: Call) -> Suspicion | None:
     cut = call.first.path[-1].operation == "index_select" and run.batch.made_by == "selection"
     if (not fits or cut) and len(lengths) == run.time.size:
         evidence = f"But there are {len(lengths)} lengths, the longest {int(lengths.max())}."
+        if cut:
+            run.batch = call.first.path[-2].axes[0 if run.batch_first else 1]
         return readout.swapped(call, call.first, run, evidence)
     return None
 

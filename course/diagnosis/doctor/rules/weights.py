@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from torch import nn
+
 from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, UNMASKED, Axis, Claim, Trace
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
@@ -184,7 +186,19 @@ def _wrong_flatten(call: Call, trace: Trace, expected: int) -> Suspicion:
 
 @explains("linear")
 def explain_linear(call: Call) -> Suspicion | None:
-    return wrong_width(call, call.first, call.tensors[1].shape[-1])
+    data, weight = call.first, call.tensors[1]
+    # A layer's own weight cannot be the wrong way round; one given to F.linear can.
+    loose = weight.dim() == 2 and not isinstance(weight, nn.Parameter)
+    if loose and data.shape[-1] == weight.shape[0] != weight.shape[1]:
+        return call.suspect(
+            "feature-size-mismatch",
+            f"linear takes its weight as (outputs, inputs) and transposes it itself, so "
+            f"{call.inputs[1]} is the wrong way round for {data}.",
+            "Transpose the weight, or drop the transpose that it has.",
+            data,
+            data.axes[-1],
+        )
+    return wrong_width(call, data, weight.shape[-1])
 
 
 @explains("layer_norm rms_norm")
