@@ -142,7 +142,10 @@ def draw_reach(layers: int, bidirectional: bool, batch_first: bool, follow: str)
     for index, line in enumerate(legend):
         picture.text(RIGHT, box.bottom + 34 + 19 * index, line, "muted")
     if not batch_first:
-        warning = ["The layer takes axis 0 for time, so it runs down", "the batch and mixes samples."]
+        warning = [
+            "The layer takes axis 0 for time, so it runs down",
+            "the batch and mixes samples.",
+        ]
         for index, line in enumerate(warning):
             picture.text(RIGHT, box.bottom + 84 + 19 * index, line, "bad", bold=True)
     return picture
