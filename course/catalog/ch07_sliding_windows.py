@@ -150,6 +150,15 @@ WINDOW_SHAPES = Exercise(
             "windows.",
             section=3,
         ),
+        Mistake(
+            "label-rows-not-counted",
+            lambda N, F, steps, stride, horizon: _shapes_by_cutting(
+                N + horizon, F, steps, stride, horizon
+            ),
+            "You counted the windows that fit. Each also needs `horizon` rows after it for its "
+            "label.",
+            section=3,
+        ),
     ],
 )
 
@@ -365,6 +374,13 @@ STRIDED_WINDOWS = Exercise(
             "Nothing is scrambled now, but `unfold` has left the steps on the last axis.",
             section=5,
         ),
+        Mistake(
+            "last-window-dropped",
+            lambda series, steps, stride: series.unfold(0, steps, stride)[:-1].mT,
+            "The chapter dropped the last window for want of a label. These need no labels, so "
+            "keep it.",
+            section=5,
+        ),
     ],
 )
 
@@ -383,6 +399,11 @@ def _across_entities(panel: Tensor, steps: int) -> tuple[Tensor, ...]:
 def _owners_in_turn(panel: Tensor, steps: int) -> tuple[Tensor, ...]:
     x, y, _ = _panel_windows(panel, steps)
     return x, y, torch.arange(len(x)) % len(panel)
+
+
+def _scrambled_panel(panel: Tensor, steps: int) -> tuple[Tensor, ...]:
+    x, y, owner = _panel_windows(panel, steps)
+    return _reshaped(x.mT), y, owner
 
 
 def _time_by_time(panel: Tensor, steps: int) -> list[Tensor]:
@@ -426,13 +447,23 @@ PANEL_WINDOWS = Exercise(
             "first.",
             section=7,
         ),
+        Mistake(
+            "reshape-for-transpose",
+            _scrambled_panel,
+            "`unfold` puts the steps last, and a reshape does not move them. Transpose before you "
+            "merge.",
+            section=5,
+        ),
     ],
 )
 
 
 def _log_case(draw: Draw) -> dict[str, Any]:
     """Three stations. The second has a gap, and its clock carries on from the first one's."""
+    # An unbroken run of T + n hours holds n sound examples.
     runs = [draw.T + draw.rng.randint(1, 3) for _ in range(4)]
+    if "sound" in draw.sizes:
+        runs = [draw.T, draw.T, draw.T + draw.sound, draw.T]
     station = torch.tensor([0, 1, 1, 2]).repeat_interleave(torch.tensor(runs))
     hour = torch.arange(sum(runs))
     hour[runs[0] + runs[1] :] += draw.rng.randint(1, 4)
@@ -446,7 +477,7 @@ def _sound_starts(
     follows = (hour.diff() == 1) | (ignore == "hour")
     follows &= (station.diff() == 0) | (ignore == "station")
     starts = [k for k in range(len(hour) - steps) if follows[k : k + steps - 1 + label].all()]
-    return torch.tensor(starts)
+    return torch.tensor(starts, dtype=torch.int64)
 
 
 SOUND_STARTS = Exercise(
@@ -454,7 +485,7 @@ SOUND_STARTS = Exercise(
     chapter=7,
     title="Keep only the honest windows",
     kind="write",
-    sizes=axes("T"),
+    sizes=axes("T", edges=[{"sound": 1}, {"sound": 0}]),
     inputs=_log_case,
     oracle=_sound_starts,
     returns={"starts": None},
@@ -485,6 +516,13 @@ SOUND_STARTS = Exercise(
             "Your examples stay within one station, but some of them jump over absent hours.",
             section=6,
         ),
+        Mistake(
+            "only-start-squeezed",
+            lambda *inputs: _sound_starts(*inputs).squeeze(),
+            "A bare `squeeze()` drops every axis of size one, so a single start loses its axis. "
+            "Name the axis that you mean.",
+            section=6,
+        ),
     ],
 )
 
@@ -505,7 +543,10 @@ MERGE_WINDOWS = Exercise(
     chapter=7,
     title="From windows back to a series",
     kind="write",
-    sizes=axes("B F", T=(5, 4, 7, 6), S=(2, 1, 3), edges=[{"T": 4, "S": 4}]),
+    # F stays below N, so that a count of shape (N,) raises and does not broadcast by luck.
+    sizes=axes(
+        "B", F=(3, 2, 2, 3), T=(5, 4, 7, 6), S=(2, 1, 3), edges=[{"F": 1}, {"T": 4, "S": 4}]
+    ),
     inputs=lambda draw: {"windows": draw.randn("B T F"), "stride": draw.S},
     oracle=partial(_overlap, finish=lambda total, votes, **_: total / votes),
     returns={"series": "(B-1)*S+T F"},

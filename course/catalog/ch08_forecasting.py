@@ -107,7 +107,7 @@ PREDICTIONS = [
     ),
     ChoicePrediction(
         "08-memory",
-        "With B=256, T=48, F=6 and H=32, how large are the activations beside the batch?",
+        "With B=256, T=48, F=6 and H=32, how large are the activations, compared with the batch?",
         {
             "Smaller than the batch": "They have H numbers where the batch has F, many times over.",
             "About 5 times as large": "That is H / F, and would cover `h` alone.",
@@ -171,6 +171,13 @@ FEATURED_SHAPE = Exercise(
             "You counted the new columns. The original F are still there too.",
             section=3,
         ),
+        Mistake(
+            "lag-added-to-width",
+            _shape_after(lambda lags, widths: max(lags) + max(widths) - 1),
+            "You added the lags' loss to the rolling means'. Both begin at row 0, so only the "
+            "longer counts.",
+            section=3,
+        ),
     ],
 )
 
@@ -193,7 +200,7 @@ def _read_export(
     options = {"encoding": "cp1252", "sep": ";", "decimal": ",", "na_values": [-999]} | changes
     frame = pd.read_csv(BytesIO(raw), skiprows=title_lines, index_col=0, **options)
     frame = {"date": frame.iloc[::-1], "text": frame.sort_index(), "file": frame}[order]
-    frame = frame.ffill() if mend == "ffill" else frame.bfill()
+    frame = getattr(frame, mend)()
     return torch.tensor(frame.to_numpy("float32").copy())
 
 
@@ -235,6 +242,13 @@ READ_EXPORT = Exercise(
             "sentinel-kept",
             partial(_read_export, na_values=[]),
             "-999 is still there, as if it were a temperature.",
+            section=2,
+        ),
+        Mistake(
+            "interpolated",
+            partial(_read_export, mend="interpolate"),
+            "The missing value lies halfway between its neighbours, so it has used the next day's "
+            "reading.",
             section=2,
         ),
     ],
@@ -293,6 +307,7 @@ SELECT_FEATURES = Exercise(
 
 def _scaling_case(draw: Draw) -> dict[str, Any]:
     series = draw.randn("N F").mul_(3).add_(torch.arange(draw.N)[:, None])
+    series[:, -1] /= 50  # a spread well below 1 is still a spread
     if draw.C:
         series[: draw.K, 0] = 2
     return {"series": series, "train_end": draw.K}
@@ -301,6 +316,10 @@ def _scaling_case(draw: Draw) -> dict[str, Any]:
 def _standardised(series: Tensor, by: Tensor, if_constant: float = 1) -> Tensor:
     std = by.std(0)
     return (series - by.mean(0)) / torch.where(std == 0, if_constant, std)
+
+
+def _guarded(guard: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    return lambda series, end: (series - series[:end].mean(0)) / guard(series[:end].std(0))
 
 
 SCALE_BY_TRAINING = Exercise(
@@ -337,6 +356,19 @@ SCALE_BY_TRAINING = Exercise(
             ),
             "You scaled the later rows by their own mean, which nobody could know in advance. Use "
             "the training numbers for every row.",
+            section=4,
+        ),
+        Mistake(
+            "small-spreads-raised-to-one",
+            _guarded(lambda std: std.clamp(min=1)),
+            "You divided by 1 wherever the deviation is below 1. Replace only a deviation of 0.",
+            section=4,
+        ),
+        Mistake(
+            "tiny-number-added",
+            _guarded(lambda std: std + 1e-8),
+            "Dividing by a tiny number avoids NaN, but makes the feature enormous once it does "
+            "change. Divide it by 1.",
             section=4,
         ),
     ],
@@ -531,6 +563,13 @@ STARTS_AROUND_BLOCK = Exercise(
             "You kept only the examples before the block. Those wholly after it are wanted too.",
             section=4,
         ),
+        Mistake(
+            "one-row-too-careful",
+            _starts_clear_of(lambda k, T, K: range(k, k + T + K + 1)),
+            "You left out the example that ends just before the block. Its last row is k + steps "
+            "+ horizon - 1.",
+            section=4,
+        ),
     ],
 )
 
@@ -564,12 +603,15 @@ def _fed_back(*inputs: Any, slip: str = "") -> Tensor:
     change, forecasts = history.diff(dim=1), []
     for _ in range(horizon):
         window = torch.stack([history[:, -steps:], change[:, -steps:]], dim=2)
-        scaled = model((window - mean) / std)
-        value = scaled * std[0] + mean[0]
+        if slip == "first-change-zero":
+            window[:, 0, 1] = 0
+        scaled = model(window if slip == "raw-window" else (window - mean) / std)
+        value = scaled if slip == "never-unscaled" else scaled * std[0] + mean[0]
         forecasts.append(scaled if slip == "left-scaled" else value)
         fed = scaled if slip == "fed-scaled" else value
         latest = change[:, -1] if slip == "stale-change" else fed - history[:, -1]
-        history, change = torch.column_stack([history, fed]), torch.column_stack([change, latest])
+        history = torch.column_stack([history, fed])
+        change = change if slip == "old-changes" else torch.column_stack([change, latest])
     return torch.stack(forecasts, dim=1)
 
 
@@ -606,6 +648,31 @@ FORECAST_AHEAD = Exercise(
             partial(_fed_back, slip="left-scaled"),
             "The forecasts are still in scaled units.",
             section=7,
+        ),
+        Mistake(
+            "scaling-never-undone",
+            partial(_fed_back, slip="never-unscaled"),
+            "The model's output is in scaled units. Undo the scaling before you record it or feed "
+            "it back.",
+            section=7,
+        ),
+        Mistake(
+            "window-not-scaled",
+            partial(_fed_back, slip="raw-window"),
+            "You gave the model raw values, and it expects them standardised.",
+            section=4,
+        ),
+        Mistake(
+            "changes-computed-once",
+            partial(_fed_back, slip="old-changes"),
+            "The values move on at each step, but the changes are still those of the first window.",
+            section=3,
+        ),
+        Mistake(
+            "first-change-set-to-zero",
+            partial(_fed_back, slip="first-change-zero"),
+            "Each window's first change is 0. The history holds the value before it, so use that.",
+            section=3,
         ),
     ],
 )

@@ -250,6 +250,13 @@ COLLATE_TAGGED = Exercise(
             "Every length is T, because you measured the padded rows. Measure the samples.",
             section=1,
         ),
+        Mistake(
+            "labels-padded-with-minus-one",
+            partial(_collate, ignored=-1),
+            "No class is -1, but the loss would raise an error there. By default it skips only "
+            "-100.",
+            section=5,
+        ),
     ],
 )
 
@@ -289,9 +296,7 @@ MAX_OVER_FRAMES = Exercise(
         ),
         Mistake(
             "mask-inverted",
-            lambda out, lengths: out.masked_fill(_mask(out, lengths)[:, :, None], -torch.inf).amax(
-                1
-            ),
+            lambda out, n: out.masked_fill(_mask(out, n)[:, :, None], -torch.inf).amax(1),
             "You hid the real frames. `masked_fill` writes where its mask is True, so give it "
             "`~mask`.",
             section=6,
@@ -499,6 +504,25 @@ ATTEND_TO_FRAMES = Exercise(
             "You removed the padding's weights after the softmax, so the rest add up to less than "
             "1.",
         ),
+        _attention_slip(
+            "mask-inverted",
+            lambda scores, mask: scores.masked_fill(mask, -torch.inf).softmax(2),
+            "You hid the real frames. `masked_fill` writes where its mask is True.",
+        ),
+        _attention_slip(
+            "softmax-over-the-queries",
+            lambda scores, mask: scores.masked_fill(~mask, -torch.inf).softmax(1),
+            "Your softmax runs over the queries. Among (B, K, T) scores, time is axis 2.",
+        ),
+        Mistake(
+            "scores-scaled",
+            lambda queries, out, lengths: nn.functional.scaled_dot_product_attention(
+                queries, out, out, _mask(out, lengths)[:, None]
+            ),
+            "Your scores are divided by the square root of H, as in PyTorch's own attention. Here "
+            "they are plain dot products.",
+            section=6,
+        ),
     ],
 )
 
@@ -607,6 +631,12 @@ CELL_OVER_RAGGED = Exercise(
                 cell, x * _mask(x, lengths)[:, :, None], lengths, lambda old, new: new
             ),
             "You masked the input, but a frame of zeros still moves the state.",
+            section=2,
+        ),
+        Mistake(
+            "one-step-too-long",
+            lambda cell, x, lengths: _each_alone(cell, x, lengths + 1),
+            "Each sequence reads one frame of its padding. It is running while `t < length`.",
             section=2,
         ),
     ],

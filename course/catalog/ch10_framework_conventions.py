@@ -171,9 +171,9 @@ def _shape_after(shape: Sequence[int | None], stack: Sequence[tuple[int, bool, i
     return (None, shape[0], directions * units) if sequences else (None, directions * units)
 
 
-def _without_batch(*inputs: Any) -> Any:
+def _with_batch_as(first: tuple[int, ...], *inputs: Any) -> Any:
     shape = _shape_after(*inputs)
-    return shape if shape == "error" else shape[1:]
+    return shape if shape == "error" else first + shape[1:]
 
 
 KERAS_OUTPUT_SHAPE = Exercise(
@@ -193,7 +193,7 @@ KERAS_OUTPUT_SHAPE = Exercise(
     mistakes=[
         Mistake(
             "batch-axis-left-out",
-            _without_batch,
+            partial(_with_batch_as, ()),
             "`Input` leaves the batch axis out, but every shape that Keras reports has it, as "
             "None.",
             section=1,
@@ -210,6 +210,13 @@ KERAS_OUTPUT_SHAPE = Exercise(
             "A layer without `return_sequences` drops the time axis, so no LSTM can follow it.",
             section=1,
         ),
+        Mistake(
+            "minus-one-for-none",
+            partial(_with_batch_as, (-1,)),
+            "-1 is a request to `reshape`, and never part of a shape. Keras writes None for an "
+            "open size.",
+            section=1,
+        ),
     ],
 )
 
@@ -224,7 +231,7 @@ def _lstm_as_it_acts(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> A
     return w_ih, w_hh, b_ih + b_hh
 
 
-_LSTM_RESULT = {"w_ih": "4H F", "w_hh": "4H H", "b_ih + b_hh": "4H"}
+_LSTM_RESULT = {"w_ih": "4H F", "w_hh": "4H H", "(b_ih + b_hh)": "4H"}
 
 
 def _keras_lstm(draw: Draw) -> dict[str, Tensor]:
@@ -273,6 +280,8 @@ LSTM_FROM_KERAS = Exercise(
 def _padded_case(draw: Draw) -> dict[str, Tensor]:
     x = draw.randn("B T F")
     x[0, 0, 0] = 0  # a real reading of zero
+    if draw.B > 1 and draw.F > 1:
+        x[1, 0] = torch.arange(draw.F) - (draw.F - 1) / 2  # real readings that add up to zero
     for sample in range(draw.B):
         x[sample, max(1, draw.T - 1 - sample) :] = 0
     return {"x": x, "mean": draw.randn("F"), "std": draw.named(torch.rand(draw.F) + 0.5, "F")}
@@ -311,6 +320,13 @@ SCALE_FOR_MASKING = Exercise(
             lambda x, mean, std: (x - mean) / std * x.ne(0).all(-1, keepdim=True),
             "You blanked a step because one of its features was zero. It is padding only if all "
             "are.",
+            section=3,
+        ),
+        Mistake(
+            "zero-sum-taken-for-padding",
+            lambda x, mean, std: (x - mean) / std * x.sum(-1, keepdim=True).ne(0),
+            "You blanked a step whose features add up to zero, as -1 and 1 do. Test the features "
+            "themselves.",
             section=3,
         ),
     ],
@@ -406,6 +422,13 @@ CONVOLVE_AND_ATTEND = Exercise(
             "Reshaping to (T, B, E) deals the steps out among the samples. Swap the axes instead.",
             section=8,
         ),
+        Mistake(
+            "reshaped-to-batch-first",
+            lambda x, conv, encoder: encoder(conv(x.mT).permute(2, 0, 1)).reshape(*x.shape[:2], -1),
+            "The encoder now reads the right axes, but reshaping its result mixes the samples. "
+            "Swap the axes back.",
+            section=8,
+        ),
     ],
 )
 
@@ -496,7 +519,7 @@ GRU_FROM_KERAS = Exercise(
     },
     oracle=_gru_from_keras,
     observe=_gru_as_it_acts,
-    returns={"w_ih": "3H F", "w_hh": "3H H", "b_ih + b_hh": "3H", "b_hh[2H:]": "H"},
+    returns={"w_ih": "3H F", "w_hh": "3H H", "(b_ih + b_hh)": "3H", "b_hh[2H:]": "H"},
     hints=[
         "`reorder` cuts axis 0. On which axis does each of Keras's three arrays keep its gates?",
         "Transpose the matrices before you reorder them, and take the bias apart into its two "
@@ -565,7 +588,7 @@ KERAS_TO_ONNX = Exercise(
     inputs=lambda draw: {"weights": [w for _ in range(draw.D) for w in _keras_lstm(draw).values()]},
     oracle=_to_onnx,
     observe=_onnx_as_it_acts,
-    returns={"W": "D 4H F", "R": "D 4H H", "bias, with its halves added": "D 4H"},
+    returns={"W": "D 4H F", "R": "D 4H H", "(bias[:, :4H] + bias[:, 4H:])": "D 4H"},
     hints=[
         "Convert one direction first. `weights[0::3]` is every direction's kernel.",
         "Transpose, then reorder. Keras has PyTorch's order, so the list is the chapter's.",

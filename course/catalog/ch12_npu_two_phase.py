@@ -159,6 +159,13 @@ OPERATOR_SHAPES = Exercise(
             "(B, H) is a cell's state. The operator's states are (D, B, H), even when D is 1.",
             section=2,
         ),
+        Mistake(
+            "reverse-biases-in-one-direction",
+            _shapes_but(lambda s: dict.fromkeys(INPUTS[9:], s["bIhOptional"])),
+            "You asked for the reverse biases whenever `isbias` is true. They need `bidirection` "
+            "too.",
+            section=2,
+        ),
     ],
 )
 
@@ -253,6 +260,7 @@ _FAULTY_CALLS: list[tuple[list[str], list[str], bool, bool]] = [
     (["wIhReverseOptional"], [], False, True),
     (list(WEIGHTS[2:]), ["wHh"], False, False),
     (["bIhOptional"], [], False, False),
+    ([], ["wIhReverseOptional"], True, False),
 ]
 
 
@@ -262,6 +270,16 @@ def _dtype_first(null: list[str], fp32: list[str], *switches: bool) -> int:
 
 def _null_is_null(null: list[str], fp32: list[str], *switches: bool) -> int:
     return 161001 if _status_in_the_model(null, [], *switches) else 161002 if fp32 else 0
+
+
+def _for_a_missing_optional(instead: int, *call: Any) -> int:
+    status = _status_in_the_model(*call)
+    return instead if status == 561002 else status
+
+
+def _only_needed_dtypes(null: list[str], fp32: list[str], *switches: bool) -> int:
+    needed = _shapes(2, 3, 4, 5, *switches)
+    return _status_in_the_model(null, [name for name in fp32 if needed[name]], *switches)
 
 
 def _reverse_biases_always(null: list[str], fp32: list[str], isbias: bool, both: bool) -> int:
@@ -304,6 +322,26 @@ FORESEE_STATUS = Exercise(
             _reverse_biases_always,
             "A reverse bias is needed only when `isbias` and `bidirection` are both true.",
             section=2,
+        ),
+        Mistake(
+            "missing-optional-is-161001",
+            partial(_for_a_missing_optional, 161001),
+            "Your checks are in the right order, but the third has a status of its own, 561002.",
+            section=7,
+        ),
+        Mistake(
+            "optional-never-needed",
+            partial(_for_a_missing_optional, 0),
+            "You let any optional tensor be null. It is the switches that decide whether it may "
+            "be.",
+            section=2,
+        ),
+        Mistake(
+            "unneeded-dtype-ignored",
+            _only_needed_dtypes,
+            "The dtypes are checked before the switches are read, so even an unneeded tensor must "
+            "be fp16 if it is passed.",
+            section=7,
         ),
     ],
 )
@@ -469,6 +507,13 @@ MEND_561002 = Exercise(
             "Swapping axes makes a view, whose bytes are still in the old order.",
             section=4,
         ),
+        Mistake(
+            "batch-read-as-time",
+            partial(_time_first, there=lambda x: x, back=lambda y: y),
+            "The shapes now agree, but `x` is still batch-first, so the operator took the windows "
+            "for steps. Swap its axes.",
+            section=7,
+        ),
     ],
 )
 
@@ -492,9 +537,10 @@ def _staged(x: np.ndarray, h_0: np.ndarray, c_0: np.ndarray, weights: Arrays) ->
     return StagedCall(host, "bIhOptional" in weights, D == 2)
 
 
-def _whole_call(*inputs: Any, skip: str = "", isbias: bool = True) -> list[np.ndarray]:
+def _whole_call(*inputs: Any, skip: str = "", isbias: bool | None = None) -> list[np.ndarray]:
     call = _staged(*inputs)
-    call.isbias &= isbias
+    if isbias is not None:
+        call.isbias = isbias
     call.run(stage for stage in STAGES if stage != skip)
     return [call.host[name] for name in OUTPUTS]
 
@@ -549,6 +595,13 @@ TWO_PHASE_CALL = Exercise(
             section=7,
         ),
         Mistake(
+            "switch-read-from-the-count",
+            lambda x, h_0, c_0, weights: _whole_call(x, h_0, c_0, weights, isbias=len(weights) > 2),
+            "Only the layer with two directions and no biases is refused. It has four weights, as "
+            "does one direction with biases, so read the switches from the names.",
+            section=2,
+        ),
+        Mistake(
             "states-swapped",
             lambda x, h_0, c_0, weights: _whole_call(x, c_0, h_0, weights),
             "You passed `c_0` as `initH` and `h_0` as `initC`. They have one shape, so phase 1 "
@@ -570,13 +623,18 @@ def _stack(
     lstm: nn.LSTM, x: Tensor, h_0: Tensor, c_0: Tensor, rows: Callable[[int, int], list[int]]
 ) -> tuple[Tensor, Tensor]:
     order = [row for layer in range(lstm.num_layers) for row in rows(layer, lstm.num_layers)]
-    y, (h_n, _) = lstm(x, (h_0[order], c_0[order]))
-    return y, h_n
+    return _stack_in_torch(lstm, x, h_0[order], c_0[order])
 
 
 def _stack_in_torch(lstm: nn.LSTM, x: Tensor, h_0: Tensor, c_0: Tensor) -> tuple[Tensor, Tensor]:
-    y, (h_n, _) = lstm(x, (h_0, c_0))
+    y, (h_n, _) = lstm.forward(x, (h_0, c_0))  # `forward` passes by the hook below
     return y, h_n
+
+
+def _without_running_the_layer(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
+    rule = "You ran `lstm` itself. Take only its weights, and let `call_operator` do the work."
+    with inputs["lstm"].register_forward_pre_hook(lambda *_: require(False, rule)):
+        return answer(*inputs.values())
 
 
 STACK_ON_NPU = Exercise(
@@ -587,6 +645,7 @@ STACK_ON_NPU = Exercise(
     sizes=axes("T B H", F=(4, 7), L=(2, 3), edges=[{"L": 1}]),
     inputs=_stack_case,
     oracle=_stack_in_torch,
+    observe=_without_running_the_layer,
     returns={"y": "T B 2H", "h_n": "2L B H"},
     tolerance=FP16_TOLERANCE,
     hints=[
@@ -607,6 +666,12 @@ STACK_ON_NPU = Exercise(
             "first-states-for-every-layer",
             partial(_stack, rows=lambda k, L: [0, 1]),
             "Every layer started from the first layer's states. Layer k has rows 2k and 2k + 1.",
+            section=2,
+        ),
+        Mistake(
+            "one-row-a-layer",
+            partial(_stack, rows=lambda k, L: [k, k + 1]),
+            "You moved on by one row for each layer, but each has two: rows 2k and 2k + 1.",
             section=2,
         ),
         Mistake(
