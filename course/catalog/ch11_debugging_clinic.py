@@ -248,7 +248,7 @@ POOL_BY_ATTENTION = Exercise(
         Mistake(
             "softmax-over-an-axis-of-one",
             partial(_pooled, dim=-1),
-            "Every weight is exactly 1, so the summary is a plain sum and the scorer has no effect.",
+            "Every weight is exactly 1, so the summary is a plain sum, whatever the scores are.",
             section=4,
         ),
         Mistake(
