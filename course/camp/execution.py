@@ -106,8 +106,9 @@ class Session:
         if not callable(answer) or str(getattr(answer, "__module__", "")).startswith("course."):
             send(self.channel, answer=id, missing=True)
             return
-        # The parent draws the same inputs in float32.
+        # The parent draws the same inputs in float32, on the CPU.
         torch.set_default_dtype(torch.float32)
+        torch.set_default_device(None)
         seen = Judge(EXERCISES[id]).watch(answer)
         for observation in seen:
             _leave_if_out_of_memory(observation.error, observation.error_text)

@@ -63,8 +63,8 @@ class Entry:
 
 
 def on_disk(path: Path, leave_out: Path) -> Entry:
-    # A name's bytes are UTF-8 whatever the locale says.
-    name = _tidy(os.fsencode(path.name).decode("utf-8", "replace"))
+    # A name's bytes are UTF-8 whatever the locale says. Escapes keep other names distinct.
+    name = _tidy(os.fsencode(path.name).decode("utf-8", "backslashreplace"))
     if path.is_symlink() or not (path.is_dir() or path.is_file()):
         return Entry(name)
     if path.is_file():

@@ -3,6 +3,7 @@
 import os
 import queue
 import sys
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ from course.errors import CourseError
 _IN_A_TEXT_CELL = Mark(
     "not attempted", "Your answer is in a Markdown or raw cell, and only code cells are run."
 )
+_SUSPECT_COPIES = 3  # a learner often keeps two versions of a sheet, but seldom more
 
 
 @dataclass
@@ -52,6 +54,7 @@ class Batch:
         work = read_work(handed_in)
         marks: dict[str, Mark] = {}
         graded = {}
+        copies: Counter[str] = Counter()
         for notebook in work.notebooks:
             mentioned = notebook.mentioned
             if exercises := [id for id in self.exercises if id in mentioned]:
@@ -63,12 +66,19 @@ class Batch:
                     self.store.remember(key, result)
                 graded[str(notebook.path)] = result.cell_errors
                 for id, mark in result.marks.items():
+                    copies[id] += mark.status != "not attempted"
                     marks[id] = max(marks.get(id, mark), mark, key=lambda m: m.merit)
         for notebook in work.notebooks:
             marks = dict.fromkeys(notebook.defined_in_text, _IN_A_TEXT_CELL) | marks
         if not graded and not work.problems:
             files = ", ".join(entry.name for entry in handed_in)
             work.problems.append(f"{files}: No exercise sheet for these chapters was found.")
+        if (most := max(copies.values(), default=0)) >= _SUSPECT_COPIES:
+            work.problems.append(
+                f"{name}: {most} notebooks answer the same exercise, and the best counts. If they "
+                "are different learners', name each for its learner, and put them side by side "
+                "in the folder that is graded."
+            )
         attempted = [id for id in self.exercises if id in marks and marks[id].merit[0]]
         statuses = {id: sys.intern(marks[id].status) for id in attempted}
         mistakes = {id: mistake for id in attempted if (mistake := marks[id].mistake)}
@@ -105,6 +115,8 @@ def grade(
         store.publish(REPORT, outputs.report(rows, chosen, problems, bool(wrapper)))
     for problem in problems:
         print(problem)
+    if len(rows) == 1:
+        print(f"Everything was taken as the work of one learner, {rows[0].name}.")
     reused = sum(batch.reused)
     print(
         f"Learners: {len(rows)}. Notebooks run: {len(batch.reused) - reused}. "

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from course import workspace
 from course.camp import limits
 from course.camp.files import Entry
+from course.camp.sheets import chapter_code
 from course.catalog import CHAPTERS, EXERCISES
 from course.errors import CourseError
 
@@ -16,6 +17,7 @@ _SHIPPED = {chapter.notebook: chapter.number for chapter in CHAPTERS.values()}
 _ROLE_OF_FOLDER = {"notebooks": "chapter", "solutions": "solution"}
 _RESET_BACKUP = re.compile(r"(^|/)backups/\d\d-\d{8}-\d{6}-[^/]*$")
 _DEEPEST_ZIP = 3
+_TOUR = 0  # the chapter that has the learner answer its exercise in place
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,21 @@ def read_work(handed_in: Sequence[Entry]) -> Work:
         except CourseError as error:
             work.problems.append(f"{path}: {error}")
     for notebook in found:
-        own = _is_own_work(notebook, found, marked)
-        (work.notebooks if own else work.skipped).append(notebook)
+        if _is_own_work(notebook, found, marked):
+            work.notebooks.append(notebook)
+        elif any(cells := _answers_in_the_tour(notebook)):
+            work.notebooks.append(replace(notebook, cells=cells))
+        else:
+            work.skipped.append(notebook)
     return work
+
+
+def _answers_in_the_tour(notebook: Notebook) -> list[str]:
+    """The cells, all blank but those in which the learner has changed the tour's exercise."""
+    if (notebook.role, notebook.chapter) != ("chapter", _TOUR):
+        return []
+    ids, given = {exercise.id for exercise in CHAPTERS[_TOUR].exercises}, chapter_code(_TOUR)
+    return [cell if defined_in(cell) & ids and cell not in given else "" for cell in notebook.cells]
 
 
 def _walk(

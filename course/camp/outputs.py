@@ -21,6 +21,8 @@ from course.widgets import cards
 from course.widgets.palette import TONES
 
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.I)
+# What a spreadsheet would rewrite: 007, 1E5, 3-4 or a long number, but not 12345.
+_NUMBER_OR_DATE = re.compile(r"(?![1-9]\d{0,10}$)[\d.][\d .,:/%eE+-]*")
 
 _pages = Environment(
     loader=PackageLoader("course.camp"),
@@ -51,8 +53,9 @@ def page_names(learners: Collection[str]) -> dict[str, str]:
 
 
 def _as_text(name: str) -> str:
-    is_formula = unicodedata.normalize("NFKC", name).lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{name}" if is_formula else name
+    plain = unicodedata.normalize("NFKC", name).lstrip()
+    is_formula = plain.startswith(("=", "+", "-", "@"))
+    return f"'{name}" if is_formula or _NUMBER_OR_DATE.fullmatch(plain) else name
 
 
 def grades(rows: Sequence[Row], exercises: Sequence[str]) -> str:

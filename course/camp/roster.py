@@ -13,6 +13,9 @@ from course.errors import CourseError
 
 _STEMS = "|".join(Path(chapter.notebook).stem for chapter in CHAPTERS.values())
 _SHEET_NAME = re.compile(rf"(?:{_STEMS})(?:-Copy\d+|-\d| ?\(\d+\))?")
+# Canvas numbers each file: learner_[LATE_]learnerid_fileid_name.
+_CANVAS = re.compile(r"([^_]+)_(?:LATE_)?(\d+)_\d{4,}_.", re.I)
+_MOODLE = re.compile(r"(?<=\d)_assignsubmission_file_?$")
 
 
 @dataclass
@@ -34,10 +37,12 @@ def find_learners(submissions: Path, leave_out: Path) -> Roster:
     wrapped_workspace = root.is_zip and [e.name for e in entries] == [workspace.DEFAULT.name]
     if root.is_container and (wrapped_workspace or _is_one_learners(entries)):
         return Roster({root.stem: [Entry(root.name, lister=lambda: entries)]})
-    roster = Roster()
-    for entry in _unwrapped(entries):
+    roster, entries = Roster(), _unwrapped(entries)
+    from_canvas = _canvas_names(_gradable(entries))
+    for entry in entries:
         if entry.is_container or entry.is_notebook:
-            roster.learners.setdefault(_learner_name(entry), []).append(entry)
+            name = from_canvas.get(entry.name) or _learner_name(entry)
+            roster.learners.setdefault(name, []).append(entry)
         else:
             roster.problems.append(f"{entry.name}: It is not a folder, a .zip or a notebook.")
     if not roster.learners:
@@ -46,10 +51,16 @@ def find_learners(submissions: Path, leave_out: Path) -> Roster:
     return roster
 
 
+def _canvas_names(entries: list[Entry]) -> dict[str, str]:
+    """The learner of each file, if all are named as Canvas does it, and not all alike."""
+    names = {e.name: f"{m[1]}_{m[2]}" for e in entries if (m := _CANVAS.match(e.name))}
+    return names if len(names) == len(entries) and len(set(names.values())) > 1 else {}
+
+
 def _learner_name(entry: Entry) -> str:
     """The file's name, less a sheet's: Ana_04_gate_math.ipynb is Ana's."""
     rest, sheets = _SHEET_NAME.subn("", entry.stem)
-    return (rest.strip(" _-.") if sheets else "") or entry.stem
+    return (rest.strip(" _-.") if sheets else "") or _MOODLE.sub("", entry.stem)
 
 
 def _gradable(entries: list[Entry]) -> list[Entry]:
@@ -87,11 +98,9 @@ def _is_a_class(entries: list[Entry]) -> bool:
     """Learners answer the same exercises as each other. One learner's notebooks do not."""
     if _is_one_learners(entries):
         return False
-    gradable = _gradable(entries)
-    if any(_learner_name(entry) == entry.stem and _has_course_name(entry) for entry in gradable):
-        return False
     answered: set[str] = set()
-    for entry in gradable:
+    # A file that still has the course's name is no evidence: a class may hold one too.
+    for entry in (e for e in _gradable(entries) if not _has_course_name(e)):
         mentioned = {id for notebook in read_work([entry]).notebooks for id in notebook.mentioned}
         if mentioned and len(mentioned & answered) > len(mentioned) / 2:
             return True

@@ -41,6 +41,11 @@ def sheet(chapter: int) -> Sheet:
 
 
 @cache
+def chapter_code(chapter: int) -> list[str]:
+    return _sources("notebooks", chapter, "code")
+
+
+@cache
 def section_titles(chapter: int) -> dict[int, str]:
     text = "\n".join(_sources("notebooks", chapter, "markdown"))
     return {int(number): title for number, title in re.findall(r"(?m)^## (\d+)\. (.+)", text)}

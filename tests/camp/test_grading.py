@@ -90,6 +90,19 @@ def test_the_table_opens_in_a_spreadsheet(first_run):
     }
 
 
+@pytest.mark.parametrize("name", ["007", "1E5", "3-4", "202600000001", "+44", "@ana", "\uff1d1"])
+def test_a_name_that_a_spreadsheet_would_rewrite_is_marked_as_text(name):
+    rows = [outputs.Row(one, "", {}, {}, []) for one in (name, "12345", "3 Ana")]
+    assert outputs.grades(rows, []).splitlines()[1:] == [f'"\'{name}",0', '"12345",0', '"3 Ana",0']
+
+
+def test_a_class_taken_for_one_learner_is_pointed_out(graded, capsys):
+    write(graded / "all", {f"{GATES.notebook[:-6]} ({n}).ipynb": answered() for n in range(3)})
+    grading.grade(graded / "all", graded / "out", **OPTIONS)
+    said = capsys.readouterr().out
+    assert "all: 3 notebooks answer the same exercise" in said and "one learner, all." in said
+
+
 def test_the_report_ranks_misconceptions_and_names_bad_files(first_run):
     text = " ".join(re.sub("<[^>]+>", "", page(first_run, "report.html")).split())
     assert re.findall(r"\d of 8: [a-z -]+\. Teach [^.]+", text) == [

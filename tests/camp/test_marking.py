@@ -117,6 +117,7 @@ def test_checks_widgets_and_shell_commands_do_nothing(mark, tmp_path):
             "check(None); hint(None); predict(None); display(gate_explorer(no_such=1))",
             f"!echo > {tmp_path / 'ran'}",
             "torch.set_default_dtype(torch.float64)",
+            "torch.set_default_device('meta')",
         )
     )
     assert not lost(result) and not result.cell_errors and not (tmp_path / "ran").exists()

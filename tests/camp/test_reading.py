@@ -1,6 +1,8 @@
 """Who the learners are, and which of their files are graded. No learner code runs here."""
 
 import json
+import os
+import sys
 import zipfile
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from course.camp import limits
 from course.camp.notebooks import read_work
 from course.camp.roster import find_learners
+from course.catalog import CHAPTERS
 from course.errors import CourseError
 from tests.camp.handing_in import (
     GATES,
@@ -87,6 +90,52 @@ def test_one_learner_is_not_taken_for_a_class(read, files, target):
     assert list(read(files, target)) == ["Ana"]
 
 
+@pytest.mark.parametrize(
+    ("stray", "name"), [(SHEET, SHEET[:-6]), (f"solutions/{SHEET}", "solutions")]
+)
+def test_a_file_with_the_courses_name_does_not_make_a_class_one_learner(read, stray, name):
+    files = {"class/Ana.ipynb": WORK, "class/Ben.ipynb": WORK, f"class/{stray}": WORK}
+    assert set(read({"all.zip": zipped(files)}, "all.zip")) == {"Ana", "Ben", name}
+
+
+@pytest.mark.parametrize(
+    ("names", "learners"),
+    [
+        (
+            [f"ana_12_9001_{SHEET}", "ana_12_9002_more.ipynb", "ben_LATE_13_9003_a-1.ipynb"],
+            {"ana_12": 2, "ben_13": 1},
+        ),
+        (
+            [f"Ana_12_assignsubmission_file_/{SHEET}", f"Ben_13_assignsubmission_file/{SHEET}"],
+            {"Ana_12": 1, "Ben_13": 1},
+        ),
+        (
+            ["cs_101_9001_Ana.ipynb", "cs_101_9002_Ben.ipynb"],
+            {"cs_101_9001_Ana": 1, "cs_101_9002_Ben": 1},
+        ),
+    ],
+    ids=["Canvas", "Moodle", "a course's code"],
+)
+def test_a_learning_platforms_names_are_understood(read, names, learners):
+    found = read(dict.fromkeys(names, WORK))
+    assert {name: len(work.notebooks) for name, work in found.items()} == learners
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf_8_stay_apart(read):
+    names = [os.fsdecode(f"{name}.ipynb".encode("latin-1")) for name in ("René", "Renè")]
+    assert len(read(dict.fromkeys(names, WORK))) == 2
+
+
+def test_only_an_answer_mended_in_the_tour_is_read_from_a_chapter(read):
+    tour, path = shipped("notebooks", CHAPTERS[0]), f"notebooks/{CHAPTERS[0].notebook}"
+    mended = tour.replace(b"return x[:, -1]", b"return x[:, -1, 0]")
+    found = read({f"Ana/{path}": mended, f"Ben/{path}": tour})
+    [code] = filter(None, found["Ana"].notebooks[0].cells)
+    assert "return x[:, -1, 0]" in code
+    assert not found["Ben"].notebooks
+
+
 def test_names_zipped_on_a_mac_are_read_as_written(read):
     data = zipped({"Zoe__.ipynb": WORK}).replace(b"Zoe__", "Zoe\u0308".encode())
     assert list(read({"all.zip": data}, "all.zip")) == ["Zoë"]
@@ -117,7 +166,8 @@ IN_EXERCISES = f"exercises/{SHEET}"
     ],
 )
 def test_a_solution_counts_only_in_place_of_a_sheet(read, files, graded):
-    work = read({f"Ana/{name}": data for name, data in files.items()})["Ana"]
+    # Without a classmate, a lone folder with two versions of a sheet is itself a class.
+    work = read({f"Ana/{name}": data for name, data in files.items()} | {"Ben.ipynb": WORK})["Ana"]
     assert paths(work) == [f"Ana/{name}" for name in graded]
 
 
