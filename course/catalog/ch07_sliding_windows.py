@@ -349,7 +349,7 @@ STRIDED_WINDOWS = Exercise(
     chapter=7,
     title="Right shape, scrambled hours",
     kind="repair",
-    sizes=axes("T F S", N=range(20, 28)),
+    sizes=axes("T F S", N=range(20, 28), edges=[{"N": 20, "T": 5, "S": 3}]),
     inputs=lambda draw: {**_series_and_steps(draw), "stride": draw.S},
     oracle=lambda series, steps, stride: _cut(
         series, steps, range(0, len(series) - steps + 1, stride)
@@ -380,6 +380,15 @@ STRIDED_WINDOWS = Exercise(
             "The chapter dropped the last window for want of a label. These need no labels, so "
             "keep it.",
             section=5,
+        ),
+        Mistake(
+            "last-start-excluded",
+            lambda series, steps, stride: _cut(
+                series, steps, range(0, len(series) - steps, stride)
+            ),
+            "A window may start at row N - steps and still fit. `range` stops short of its end, "
+            "so add one.",
+            section=3,
         ),
     ],
 )
