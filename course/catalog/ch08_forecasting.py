@@ -386,8 +386,10 @@ LARGEST_BATCH = Exercise(
     chapter=8,
     title="The largest batch that can be trained",
     kind="predict",
-    sizes=axes("F", M=range(20, 60), T=(12, 24, 48), H=(64, 128, 96), edges=[{"M": 1, "H": 256}]),
-    inputs=lambda draw: {"mib": draw.M, "T": draw.T, "F": draw.F, "H": draw.H},
+    sizes=axes(
+        "F", mib=range(20, 60), T=(12, 24, 48), H=(64, 128, 96), edges=[{"mib": 1, "H": 256}]
+    ),
+    inputs=lambda draw: {"mib": draw.mib, "T": draw.T, "F": draw.F, "H": draw.H},
     oracle=_batch_that_fits,
     returns={"B": None},
     hints=[
@@ -405,6 +407,13 @@ LARGEST_BATCH = Exercise(
             "weights-counted-once",
             partial(_batch_that_fits, copies=1),
             "Each weight also has a gradient, and two averages in Adam.",
+            section=8,
+        ),
+        Mistake(
+            "one-copy-forgotten",
+            partial(_batch_that_fits, copies=3),
+            "You counted three numbers for each weight. There are four: the weight, its gradient "
+            "and Adam's two averages.",
             section=8,
         ),
         Mistake(
@@ -488,6 +497,15 @@ ADD_ROLLING_MEAN = Exercise(
             "Each row is in the middle of its mean, so half of the mean is still the future.",
             section=3,
         ),
+        Mistake(
+            "own-hour-left-out",
+            lambda series, width: torch.cat(
+                [series[width:], series.unfold(0, width, 1).mean(-1)[:-1]], dim=1
+            ),
+            "Nothing leaks now, but each mean stops an hour early. It may include its own hour, "
+            "so only `width - 1` rows are lost.",
+            section=3,
+        ),
     ],
 )
 
@@ -521,16 +539,16 @@ STARTS_AROUND_BLOCK = Exercise(
         N=range(36, 44),
         T=(3, 5, 4),
         K=(2, 3, 2, 1),
-        S=range(10, 16),
-        W=(6, 7),
-        edges=[{"S": 0}, {"W": 1}, {"N": 12, "S": 3}],
+        start=range(10, 16),
+        block=(6, 7),
+        edges=[{"start": 0}, {"block": 1}, {"N": 12, "start": 3}],
     ),
     inputs=lambda draw: {
         "N": draw.N,
         "steps": draw.T,
         "horizon": draw.K,
-        "start": draw.S,
-        "stop": draw.S + draw.W,
+        "start": draw.start,
+        "stop": draw.start + draw.block,
     },
     oracle=_clear_starts,
     returns={"starts": None},
