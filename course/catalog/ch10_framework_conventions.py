@@ -161,7 +161,7 @@ def _stack_case(draw: Draw) -> dict[str, Any]:
         [(first, True, 1), (second, False, 1), (first, True, 1)],
         [(first, False, 1)],
     ]
-    return {"shape": (None if draw.K == 3 else draw.T, draw.F), "stack": stacks[draw.K]}
+    return {"shape": (None if draw.stack == 3 else draw.T, draw.F), "stack": stacks[draw.stack]}
 
 
 def _shape_after(shape: Sequence[int | None], stack: Sequence[tuple[int, bool, int]]) -> Any:
@@ -181,7 +181,7 @@ KERAS_OUTPUT_SHAPE = Exercise(
     chapter=10,
     title="The last line of a summary",
     kind="predict",
-    sizes=axes("T F H U", K=(0, 1, 2, 3), edges=[{"K": 4}, {"K": 5}]),
+    sizes=axes("T F H U", stack=(0, 1, 2, 3), edges=[{"stack": 4}, {"stack": 5}]),
     inputs=_stack_case,
     oracle=_shape_after,
     returns={"shape": None},
@@ -568,6 +568,11 @@ def _to_onnx(
     return [W, R, torch.cat([bias, second_half(bias)], dim=1)]
 
 
+def _bias_moved_late(weights: Sequence[Tensor]) -> list[Tensor]:
+    joined = _to_onnx(weights, AS_IT_IS)[2]
+    return [*_to_onnx(weights)[:2], _reorder(joined.T, TO_ONNX).T]
+
+
 def _onnx_as_it_acts(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     weights = inputs["weights"]
     wanted = len(weights) // 3, 2 * len(weights[2])
@@ -613,6 +618,13 @@ KERAS_TO_ONNX = Exercise(
             "bias-used-twice",
             partial(_to_onnx, second_half=torch.clone),
             "Both halves hold Keras's bias. ONNX adds them, so the gates get it twice.",
+            section=5,
+        ),
+        Mistake(
+            "bias-reordered-after-joining",
+            _bias_moved_late,
+            "You reordered the bias once it was eight blocks long, which moves them in pairs. "
+            "Reorder it first, and then add the zeros.",
             section=5,
         ),
         Mistake(
