@@ -292,10 +292,10 @@ FORESEE_STATUS = Exercise(
     chapter=12,
     title="Which status comes back?",
     kind="predict",
-    sizes=axes(K=(0, 1, 2, 3), edges=[{"K": k} for k in range(4, len(_FAULTY_CALLS))]),
+    sizes=axes(call=(0, 1, 2, 3), edges=[{"call": k} for k in range(4, len(_FAULTY_CALLS))]),
     inputs=lambda draw: {
         name: list(value) if isinstance(value, list) else value
-        for name, value in zip(("null", "fp32", "isbias", "bidirection"), _FAULTY_CALLS[draw.K])
+        for name, value in zip(("null", "fp32", "isbias", "bidirection"), _FAULTY_CALLS[draw.call])
     },
     oracle=_status_in_the_model,
     returns={"status": None},
