@@ -42,6 +42,7 @@ class Axis:
     parts: tuple[Axis, ...] = ()  # the axes that a reshape merged into it
     # The size of the batch in which some samples end before it does. Fewer may hold no padding.
     padded: int = 0
+    cut_from: int = 0  # the size of the axis whose first entries it holds
     numbered: Place | None = None  # where a table of positions was added along it
 
     def resized(self, size: int, **changes: Any) -> Axis:
@@ -95,6 +96,7 @@ class Run:
     directions: int = 1
     causal: bool = False  # a step has seen only the steps before it
     padded: bool = False
+    crosswise: bool = False  # its batch is what an earlier layer took as time
     steps_read: set[int] = field(default_factory=set)
     samples_read: set[int] = field(default_factory=set)
     states_read: set[int] = field(default_factory=set)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache, wraps
 from traceback import walk_stack
-from types import FrameType, TracebackType
+from types import FrameType, FunctionType, TracebackType
 from typing import Any
 
 import torch
@@ -94,8 +94,7 @@ class _Watcher(TorchFunctionMode):
             yield
 
     def wrap(self, forward: Callable, name: str) -> Callable:
-        @wraps(forward)
-        def watched(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
+        def run(layer: nn.Module, args: tuple, kwargs: dict) -> Any:
             __tracebackhide__ = True
             if self.aside or threading.get_ident() != self.thread:
                 return forward(layer, *args, **kwargs)
@@ -103,7 +102,13 @@ class _Watcher(TorchFunctionMode):
                 bound = forward.__get__(layer)
                 return self.observe(name, bound, args, kwargs, sys._getframe(1), layer)
 
-        return watched
+        def watched(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            return run(layer, args, kwargs)
+
+        # TorchScript compiles the original's source, but seeks its names in the wrapper's globals.
+        twin = FunctionType(watched.__code__, forward.__globals__, closure=watched.__closure__)
+        return wraps(forward)(twin)
 
     def name(self, tensor: torch.Tensor, names: str) -> None:
         with self.stepping_aside():

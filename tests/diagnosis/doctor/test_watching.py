@@ -3,6 +3,7 @@
 import gc
 import threading
 import weakref
+from functools import partial
 
 import pytest
 import torch
@@ -188,3 +189,58 @@ def test_the_picture_follows_an_axis_through_a_transpose():
     assert axis_path(path).width <= MAX_WIDTH
     html = Diagnosis(report.findings, str(report)).html()
     assert "<svg" in html and "<b>" not in html and "<i>" not in html
+
+
+class LastStep(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(3, 8)
+
+    def forward(self, x):
+        return self.lstm(x)[0][-1]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Dynamo")
+@pytest.mark.parametrize(
+    "compiler",
+    [torch.jit.script, partial(torch.compile, backend="eager")],
+    ids=["script", "compile"],
+)
+def test_a_layer_can_be_compiled_inside_the_block(compiler):
+    model, x = LastStep(), torch.randn(6, 4, 3)
+    with watch() as report:
+        out = compiler(model)(x)
+    torch.testing.assert_close(out, model(x))
+    assert report.findings == []
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+def test_a_method_saved_before_the_block_differs_only_on_the_padding():
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, batch_first=True), 2).eval()
+    x, padding = torch.randn(3, 5, 8), torch.arange(5) >= torch.tensor([[5], [3], [2]])
+    run = encoder.forward
+    with torch.no_grad():
+        plain = run(x, src_key_padding_mask=padding)
+        with watch():
+            watched = run(x, src_key_padding_mask=padding)
+    torch.testing.assert_close(watched[~padding], plain[~padding])
+    assert watched[padding].any() and not plain[padding].any()
+
+
+def test_a_state_sized_from_axis_0_gets_both_repairs_until_the_axes_are_named():
+    rnn, x, state = nn.RNN(3, 8), torch.randn(6, 4, 3), torch.zeros(1, 6, 8)
+    with pytest.raises(RuntimeError), watch() as unnamed:
+        rnn(x, state)
+    with pytest.raises(RuntimeError), watch((x, "time batch feature")) as named:
+        rnn(x, state)
+    assert "batch_first=True" in unnamed.findings[0].fix
+    assert "build the state for 4" in unnamed.findings[0].fix
+    assert named.findings[0].kind == "state-batch-size"
+
+
+def test_a_missing_axis_is_not_named_among_those_present():
+    gru, x, state = nn.GRU(3, 8, batch_first=True), torch.randn(4, 6, 3), None
+    with watch() as report:
+        for step in range(6):
+            _, state = gru(x[:, step], state)
+    assert "gets (4, feature=3), which has no time axis" in report.findings[0].message

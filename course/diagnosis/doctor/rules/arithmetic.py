@@ -38,7 +38,7 @@ def _lined_up(shapes: Sequence[Sequence[Axis]]) -> list[Axis]:
 
 @follows("to type type_as float double half bfloat16 long int bool cpu cuda contiguous clone")
 @follows("detach data requires_grad dropout dropout1d dropout2d alpha_dropout normalize prelu")
-@follows("layer_norm batch_norm group_norm instance_norm rms_norm cumsum tril triu log_sigmoid")
+@follows("layer_norm batch_norm group_norm instance_norm rms_norm tril triu log_sigmoid")
 @follows("zeros_like ones_like full_like empty_like rand_like randn_like")
 def same_axes(call: Call) -> Any:
     if not isinstance(call.result, torch.Tensor) or call.result.shape != call.first.shape:
@@ -49,6 +49,13 @@ def same_axes(call: Call) -> Any:
     if call.name.endswith("_like"):
         trace.marks, trace.run, trace.learned = {}, None, False
     return None
+
+
+@follows("cumsum cumprod logcumsumexp")
+def accumulate(call: Call) -> None:
+    if call.first.axes:
+        readout.mixed(call.first, call.first.axes[call.arg(1, "dim", "axis")])
+    call.emit(call.first.axes)
 
 
 def elementwise(call: Call) -> Any:
@@ -80,8 +87,10 @@ def _note_positions(call: Call, result: Trace, table: Trace, data: Trace) -> Non
     wide = [i for i in range(-len(table.axes), -1) if table.shape[i] > 1]
     wide = [i for i in wide if table.axes[i].made_by != "repeated"]
     if len(data.axes) == len(result.axes) == 3 and len(wide) == 1:
-        rows = table.axes[wide[0]]
-        if rows.made_by in ("arange", "prefix", "weights") and data.shape[wide[0]] > 1:
+        rows, own = table.axes[wide[0]], data.axes[wide[0]]
+        if rows.cut_from and rows.cut_from == own.cut_from:
+            return  # both were cut from one data set, so the table has a row for each sample
+        if rows.made_by in ("arange", "prefix", "weights") and own.size > 1:
             result.axes[wide[0]].numbered = call.place
 
 

@@ -13,6 +13,7 @@ from course.diagnosis.doctor.rules import layout, readout
 from course.diagnosis.doctor.rules.weights import missing_axis, wrong_width
 
 _SEQUENCES = ("tgt", "query", "src", "key", "memory")  # the output's axes come from the first
+_BARRED = -1e4  # the mildest number in common use for minus infinity
 _LENGTH_FIX = "Take the length from the time axis: x.size(1) if batch-first, x.size(0) otherwise."
 
 
@@ -57,7 +58,11 @@ def attention_layer(call: Call) -> Any:
 
 
 def _is_causal(mask: torch.Tensor | None) -> bool:
-    return mask is not None and mask.dim() == 2 and bool((mask[0, 1:] != 0).all())
+    """Whether the first step is barred from the rest. A mild bias, as in ALiBi, bars nothing."""
+    if mask is None or mask.dim() != 2:
+        return False
+    barred = mask[0, 1:] <= _BARRED if mask.is_floating_point() else mask[0, 1:]
+    return bool(barred.all())
 
 
 def _positions_on_batch(call: Call, trace: Trace, run: Run) -> Suspicion | None:

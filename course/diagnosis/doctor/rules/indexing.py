@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Claim, Trace
+from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, UNMASKED, Axis, Claim, Trace
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
 from course.diagnosis.doctor.rules import final_state, readout, softmax
@@ -36,7 +36,7 @@ def _slice(axis: Axis, item: slice) -> Axis:
     if len(kept) == axis.size:
         return axis
     if item.start is None and kept and kept.step == 1 and kept.stop == item.stop:
-        return axis.resized(len(kept), made_by="prefix")
+        return axis.resized(len(kept), made_by="prefix", cut_from=axis.size)
     # Dropping one end, as for shifted targets, leaves the padding where it was.
     return axis.resized(len(kept), padded=axis.padded if len(kept) == axis.size - 1 else 0)
 
@@ -125,6 +125,7 @@ def _paired_lookup(call: Call, trace: Trace, lookups: list) -> None:
 @follows("setitem")
 def setitem(call: Call) -> Any:
     call.first.learned |= call.inputs[-1].learned
+    call.first.tags -= {UNMASKED}  # the padding may just have been overwritten
     return NotImplemented
 
 

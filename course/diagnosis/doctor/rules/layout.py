@@ -47,6 +47,7 @@ def assign_roles(call: Call, trace: Trace, run: Run) -> list[Axis]:
     """Record the layer's reading on the axes, and return its output's leading axes."""
     call.accuse(contradiction(call, trace, run))
     claim = Claim(run.name, call.place, batch_first=run.batch_first)
+    run.crosswise = run.batch.role == TIME and run.time.role == BATCH
     run.batch = run.batch.cast(BATCH, claim._replace(position=int(not run.batch_first)))
     run.time = run.time.cast(TIME, claim._replace(position=int(run.batch_first)))
     trace.axes[-1].cast(FEATURE, claim)

@@ -73,6 +73,8 @@ def written_by_hand(call: Call, result: Trace, prediction: Trace, target: Trace)
     """Arithmetic between a model's output and plain data, which may be the start of a loss."""
     if call.name not in ("sub", "mul", "eq"):
         return
+    if prediction.shape == target.shape and call.name == "sub":
+        result.marks.pop("crossed", None)  # every pair has a target, so the pairs were meant
     scores = call.name != "mul" or "softmax" in prediction.marks or _one_value_a_row(prediction)
     if scores and prediction.shape == target.shape:
         _meet(call, prediction, target, prediction.axes, use=False)

@@ -44,7 +44,7 @@ def broadcast(call: Call, big: Trace, small: Trace) -> Suspicion | None:
     ]
     if len(clashes) == 2:
         return _swapped(call, big, small, *clashes)
-    ends = (big.axes[-1], small.axes[-1]) if big.axes else ()
+    ends = [*big.axes[-1:], *small.axes[-1:]]
     if clashes == [len(big.axes) - 1] and FEATURE in (axis.role for axis in ends):
         message = f"{start}, but one has {ends[0].size} features and the other {ends[1].size}."
         fix = "Give both the same number of features, with a Linear if need be."

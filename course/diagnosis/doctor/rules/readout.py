@@ -63,6 +63,12 @@ def picked(call: Call, trace: Trace, axis: Axis, index: int, alone: bool) -> Non
         _features_dropped(call, trace, run, axis)
 
 
+def mixed(source: Trace, axis: Axis) -> None:
+    """Entries were combined along an axis that stays, so one step may now speak for them all."""
+    if source.run and axis is source.run.time:
+        source.run.all_steps_read = True
+
+
 def samples_chosen(source: Trace, trace: Trace) -> None:
     """If only some samples were kept, they may be the ones without padding."""
     run = source.run
@@ -141,6 +147,9 @@ def _batch_dropped(call: Call, trace: Trace, run: Run, index: int | None) -> Non
             run.batch,
         )
     if run.time not in trace.axes or run.time.size == 1:
+        return
+    # Copies of one sample are there to be averaged, and a crosswise layer's batch is still time.
+    if run.crosswise or (index is None and run.batch.made_by == "repeated"):
         return
     verb = "pools over the samples" if index is None else "picks one sample"
     trace.marks["batch dropped"] = call.suspect(

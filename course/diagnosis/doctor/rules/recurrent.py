@@ -231,7 +231,11 @@ def _wrong_state(
         if known := layout.contradiction(call, source, run):
             return known
         if run.looks_swapped or (state.run and state.axes[-2].origin == 0 and not run.batch_first):
-            return readout.swapped(call, source, run, f"But its state is for {shape[-2]} samples.")
+            evidence = f"But its state is for {shape[-2]} samples."
+            suspicion = readout.swapped(call, source, run, evidence)
+            # Nothing shows whether the setting or the state is wrong, so offer both repairs.
+            suspicion.fix += f" If the layout is right, build the state for {run.batch.size}."
+            return suspicion
     return call.suspect(
         "state-batch-size",
         f"The state {state} is for a batch of {shape[-2]}, but the input {source} is a batch "

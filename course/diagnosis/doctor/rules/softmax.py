@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Trace
 from course.diagnosis.doctor.call import Call, follows
+from course.diagnosis.doctor.rules import readout
 
 _FIX = "Give softmax the dim of the alternatives: the classes, or the steps that are attended to."
 
@@ -16,6 +17,7 @@ def softmax(call: Call) -> None:
     if dim is None:
         dim = 0 if len(axes) in (0, 1, 3) else 1
     axis = axes[dim] if axes else Axis(1)
+    readout.mixed(source, axis)
     if axes.count(axis) > 1:
         # Self-attention has the same axis twice, and the two must be told apart.
         axis = axes[dim] = axis.resized(axis.size)
@@ -52,7 +54,7 @@ def combined(call: Call, trace: Trace) -> None:
         return
     if call.name == "mul":
         # The result may have kept the other tensor's copy of the axis.
-        weights = next(source for source in call.inputs if "softmax" in source.marks)
+        weights = next(each for each in call.inputs if each.marks.get("softmax") is suspicion)
         if suspicion.axes[0] in weights.axes:
             position = weights.axes.index(suspicion.axes[0]) - len(weights.axes)
             trace.marks["weighted"] = replace(suspicion, axes=(trace.axes[position],))

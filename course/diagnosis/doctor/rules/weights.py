@@ -4,7 +4,17 @@ from typing import Any
 
 from torch import nn
 
-from course.diagnosis.doctor.axes import BATCH, FEATURE, LAYERS, TIME, UNMASKED, Axis, Claim, Trace
+from course.diagnosis.doctor.axes import (
+    BATCH,
+    FEATURE,
+    LAYERS,
+    TIME,
+    UNMASKED,
+    Axis,
+    Claim,
+    Trace,
+    describe,
+)
 from course.diagnosis.doctor.call import Call, explains, follows
 from course.diagnosis.doctor.case import Suspicion
 from course.diagnosis.doctor.rules import final_state, padding
@@ -86,9 +96,11 @@ def channels_last(call: Call, trace: Trace, wanted: str = "channels") -> Suspici
 
 
 def missing_axis(call: Call, trace: Trace, name: str, code: str) -> Suspicion:
+    # The layer may have given the samples the very role that is missing.
+    shown = describe(axis.size if axis.role == name else axis for axis in trace.axes)
     return call.suspect(
         "missing-input-axis",
-        f"{call.title} gets {trace}, which has no {name} axis, so it reads the whole batch as "
+        f"{call.title} gets {shown}, which has no {name} axis, so it reads the whole batch as "
         "a single sample.",
         f"Add the {name} axis, of size one, with {code}.",
         trace,
