@@ -75,7 +75,7 @@ PREDICTIONS = [
         "08-drop",
         "We score the N validation examples in batches of B, with `drop_last=True`. How many are "
         "never scored?",
-        {"N": 875, "B": 128},
+        {"N": 875, "B": 200},
         "N - N // B * B",
         "Only full batches are served, so the remainder of N divided by B is lost.",
         {
