@@ -140,6 +140,13 @@ MATMUL_MESSAGE = Exercise(
             section=1,
         ),
         Mistake(
+            "last-two-axes-only",
+            _message_changed(lambda shape, mat1, mat2: (shape[-2:], mat2)),
+            "The layer makes one product for the whole batch, so its rows count every leading "
+            "axis.",
+            section=1,
+        ),
+        Mistake(
             "flattened-after-the-batch",
             _message_changed(
                 lambda shape, mat1, mat2: ((shape[0], torch.Size(shape[1:]).numel()), mat2)
@@ -174,6 +181,12 @@ CENTRE_WINDOWS = Exercise(
             "mean-of-the-whole-batch",
             partial(_centred, dim=(0, 1)),
             "The mean is taken over the whole batch, so every sample affects every other.",
+            section=3,
+        ),
+        Mistake(
+            "mean-across-the-samples",
+            partial(_centred, dim=0),
+            "Axis 0 is the batch, so the samples still affect each other. Average over time.",
             section=3,
         ),
         Mistake(
@@ -215,6 +228,12 @@ ADD_POSITIONS = Exercise(
             "length-mended-but-not-the-axis",
             lambda x, table: x + table[: x.shape[1], None],
             "You take T rows now, but as (T, 1, F) they still line up with the batch axis.",
+            section=1,
+        ),
+        Mistake(
+            "table-not-trimmed",
+            lambda x, table: x + table,
+            "The table lines up with time now, but it has P rows. Take the first T.",
             section=1,
         ),
         Mistake(
@@ -297,6 +316,14 @@ TAGGING_LOSS = Exercise(
             section=1,
         ),
         Mistake(
+            "both-sides-transposed",
+            lambda logits, tags: _cross_entropy(
+                logits.transpose(0, 1).flatten(0, 1), tags.T.flatten()
+            ),
+            "You transposed both sides, so their orders still differ. Move only one.",
+            section=4,
+        ),
+        Mistake(
             "classes-left-last",
             lambda logits, tags: _cross_entropy(logits.transpose(0, 1), tags),
             "The batch is first now, but cross-entropy looks for the classes on axis 1.",
@@ -358,7 +385,7 @@ def _with_its_gradient(answer: Any, inputs: Mapping[str, Any]) -> Any:
         return h
     require(h.requires_grad, "No gradient can flow back from your result, so nothing would learn.")
     (slope,) = torch.autograd.grad(h.sum(), x, materialize_grads=True)
-    return {"h": h, "the gradient of h.sum() with respect to x": slope}
+    return {"h": h, "x.grad": slope}
 
 
 ENCODE_STEPS = Exercise(
@@ -370,7 +397,7 @@ ENCODE_STEPS = Exercise(
     inputs=lambda draw: {"cell": nn.LSTMCell(draw.F, draw.H), "x": draw.randn("B T F")},
     observe=_with_its_gradient,
     oracle=_final_h,
-    returns={"h": "B H", "the gradient of h.sum() with respect to x": "B T F"},
+    returns={"h": "B H", "x.grad": "B T F"},
     hints=[
         "Changing an early step does move the result. Now ask the gradient the same question.",
         "`.data` and `.detach()` each give the same numbers, with their history cut off.",
@@ -406,8 +433,8 @@ def _mixer(draw: Draw) -> dict[str, Any]:
 
     def model(x: Tensor) -> Tensor:
         # Only the last feature is read, so a nudge to feature 0 alone finds nothing.
-        mixed = torch.einsum("ts,bs->bt", reads, x[:, :, -1])
-        return torch.stack([mixed, 2 * mixed], dim=2)
+        # Only the last output reads ahead, so it is not enough to watch output 0.
+        return torch.stack([x[:, :, -1] @ part.T for part in (reads.tril(), reads)], dim=2)
 
     return {"model": model, "x": draw.randn("B T F")}
 
@@ -419,6 +446,10 @@ def _nudging(model: Any, x: Tensor, pile_up: bool = False, features: Any = slice
         nudged[:, s, features] += 1
         columns.append((model(nudged) - model(x)).abs().amax((0, 2)) > 1e-4)
     return torch.stack(columns, dim=1)
+
+
+def _gradients_never_cleared(model: Any, x: Tensor) -> Tensor:
+    return _nudging(model, x).cumsum(dim=0) > 0
 
 
 STEP_DEPENDENCE = Exercise(
@@ -450,6 +481,20 @@ STEP_DEPENDENCE = Exercise(
             section=3,
         ),
         Mistake(
+            "gradients-pile-up",
+            _gradients_never_cleared,
+            "Each row includes the rows above it. `backward()` adds to `.grad`, so clear it every"
+            " time.",
+            section=4,
+        ),
+        Mistake(
+            "one-output-watched",
+            lambda model, x: _nudging(lambda z: model(z)[:, :, :1], x),
+            "You watched only the first of each step's K outputs. Any of them may be the one that"
+            " moves.",
+            section=3,
+        ),
+        Mistake(
             "nothing-found",
             partial(_nudging, features=slice(0)),
             "You found no dependence at all. Nudge every feature of a step, in a copy of `x`, and "
@@ -460,14 +505,18 @@ STEP_DEPENDENCE = Exercise(
 )
 
 
-def _forecast(conv: nn.Conv1d, lstm: nn.LSTM, head: nn.Linear, x: Tensor, bugs: str = "") -> Tensor:
+def _forecast(
+    conv: nn.Conv1d, lstm: nn.LSTM, head: nn.Linear, x: Tensor, bugs: str = "", read: str = "states"
+) -> Tensor:
     B, T, F = x.shape
     maps = conv(x.reshape(B, F, T) if "reshape" in bugs else x.transpose(1, 2)).relu()
-    if "layout" in bugs:
-        summary = lstm(maps.transpose(1, 2))[0][:, -1]
-    else:
-        output, (h_n, _) = lstm(maps.permute(2, 0, 1))
-        summary = output[-1] if "last" in bugs else torch.cat([h_n[0], h_n[1]], dim=1)
+    output, (h_n, _) = lstm(maps.transpose(1, 2) if "layout" in bugs else maps.permute(2, 0, 1))
+    summary = {
+        "states": torch.cat([h_n[0], h_n[1]], dim=1),
+        "states reshaped": h_n.reshape(h_n.shape[1], -1),
+        "last of axis 0": output[-1],
+        "last of axis 1": output[:, -1],
+    }[read]
     return head(summary).squeeze() if "squeeze" in bugs else head(summary).squeeze(-1)
 
 
@@ -498,13 +547,13 @@ CONV_LSTM_FORECAST = Exercise(
     mistakes=[
         Mistake(
             "all-four-bugs",
-            partial(_forecast, bugs="reshape layout squeeze"),
+            partial(_forecast, bugs="reshape layout squeeze", read="last of axis 1"),
             "Start at the top: do the numbers reach the convolution in the right places?",
             section=1,
         ),
         Mistake(
             "layout-still-wrong",
-            partial(_forecast, bugs="layout"),
+            partial(_forecast, bugs="layout", read="last of axis 1"),
             "The convolution is right now, but the samples still mix. This LSTM is time-first.",
             section=3,
         ),
@@ -516,9 +565,29 @@ CONV_LSTM_FORECAST = Exercise(
         ),
         Mistake(
             "backward-half-unfinished",
-            partial(_forecast, bugs="last"),
+            partial(_forecast, read="last of axis 0"),
             "The layouts are right. But at the last step, the backward cell has read one step.",
             section=4,
+        ),
+        Mistake(
+            "a-state-for-each-step",
+            partial(_forecast, bugs="layout"),
+            "`h_n` is the right thing to read. It holds T states because this LSTM is time-first,"
+            " and took your steps for samples.",
+            section=3,
+        ),
+        Mistake(
+            "last-sample-read",
+            partial(_forecast, read="last of axis 1"),
+            "The LSTM's input is right now. Its output is time-first too, so `output[:, -1]` is "
+            "every step of the last sample.",
+            section=1,
+        ),
+        Mistake(
+            "states-reshaped",
+            partial(_forecast, read="states reshaped"),
+            "Reshaping `h_n` joins neighbouring samples. Join its two directions with `cat`.",
+            section=3,
         ),
         Mistake(
             "bare-squeeze",
