@@ -49,6 +49,32 @@ LATEST_RENTALS = Exercise(
             "it.",
             section=4,
         ),
+        Mistake(
+            "last-hour-taken-for-six",
+            lambda x: x[:, 6, 0],
+            "Hour 6 is the last only when there are seven. An index of -1 is the last of any "
+            "number.",
+            section=4,
+        ),
+        Mistake(
+            "temperature-for-rentals",
+            lambda x: x[:, -1, 1],
+            "Those are the temperatures. Places are counted from 0, so the rentals are reading 0.",
+            section=4,
+        ),
+        Mistake(
+            "second-brackets-pick-a-day",
+            lambda x: x[:, -1][0],
+            "A second pair of brackets starts again from the first axis, so your 0 picked a day. "
+            "Put all three indices in one pair.",
+            section=4,
+        ),
+        Mistake(
+            "hour-and-reading-swapped",
+            lambda x: x[:, 0, -1],
+            "You took the last reading of the first hour. The order is day, hour, reading.",
+            section=4,
+        ),
     ],
 )
 
