@@ -16,6 +16,7 @@ from course.checking import (
     NumberPrediction,
     ShapePrediction,
     axes,
+    require,
 )
 
 SIZES = {"B": 365, "T": 24, "F": 4}
@@ -27,10 +28,10 @@ PREDICTIONS = [
         "days. What is T?",
         {},
         "288",
-        "There are 6 readings in an hour and 48 hours in the span. The 5 measurements go on the "
+        "There are 6 steps in an hour and 48 hours in the span. The 5 measurements go on the "
         "feature axis.",
         {
-            "48": "That is the span in hours. T counts readings.",
+            "48": "That is the span in hours. T counts steps.",
             "144": "That is one day.",
             "1440": "That counts every measurement. The five that are taken together share a step.",
         },
@@ -128,12 +129,18 @@ def _split(table: Any, target: str, dtype: str = "float32") -> tuple[Tensor, Ten
     return torch.tensor(x.to_numpy(dtype)), torch.tensor(y.to_numpy(dtype))
 
 
+def _split_by_popping(table: Any, target: str) -> tuple[Tensor, Tensor]:
+    result = _split(table, target)
+    table.pop(target)
+    return result
+
+
 SPLIT_TARGET = Exercise(
     id="split_target",
     chapter=1,
     title="From a table to two tensors",
     kind="write",
-    sizes=axes("N", F=(2, 3, 5, 1)),
+    sizes=axes(N=range(7, 12), F=(2, 3, 5, 1), edges=[{"N": 1}]),
     inputs=_table_case,
     oracle=_split,
     returns={"x": "N F", "y": "N"},
@@ -163,6 +170,13 @@ SPLIT_TARGET = Exercise(
             "You took the last column for the target. It can be anywhere, so find it by name.",
             section=1,
         ),
+        Mistake(
+            "target-popped",
+            _split_by_popping,
+            "`pop`, `del` and `inplace=True` take the column out of the caller's own table. A "
+            "plain `drop` makes a new one.",
+            section=1,
+        ),
     ],
 )
 
@@ -170,6 +184,13 @@ SPLIT_TARGET = Exercise(
 def _cut_recording(days: int, minutes: int, hours: int, F: int) -> tuple[int, ...]:
     T = hours * 60 // minutes
     return tuple(torch.empty(days * 24 * 60 // minutes, F).unfold(0, T, T).mT.shape)
+
+
+def _whole_sizes(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
+    shape = answer(*inputs.values())
+    if isinstance(shape, tuple | list):
+        require(not any(isinstance(size, float) for size in shape), "One of your sizes is a float.")
+    return shape
 
 
 RECORDING_SHAPE = Exercise(
@@ -180,6 +201,7 @@ RECORDING_SHAPE = Exercise(
     sizes=axes("F", D=(2, 3, 4, 7), M=(15, 10, 30, 120), S=(5, 7, 12, 10)),
     inputs=lambda draw: {"days": draw.D, "minutes": draw.M, "hours": draw.S, "F": draw.F},
     oracle=_cut_recording,
+    observe=_whole_sizes,
     returns={"shape": None},
     hints=[
         "T is the span of one sample divided by the interval, once both are in the same unit.",
@@ -190,7 +212,7 @@ RECORDING_SHAPE = Exercise(
         Mistake(
             "span-taken-for-steps",
             lambda days, minutes, hours, F: (days * 24 // hours, hours, F),
-            "You gave T in hours. It counts readings, and those are not an hour apart.",
+            "You gave T in hours. It counts steps, and those need not be an hour apart.",
             section=2,
         ),
         Mistake(
@@ -202,14 +224,27 @@ RECORDING_SHAPE = Exercise(
         Mistake(
             "short-sample-counted",
             lambda days, minutes, hours, F: (-(-days * 24 // hours), hours * 60 // minutes, F),
-            "You counted the leftover readings as a sample. They are too few to fill the time "
-            "axis.",
+            "You counted the leftover steps as a sample. They are too few to fill the time axis.",
             section=2,
         ),
         Mistake(
             "readings-per-hour-rounded",
             lambda days, minutes, hours, F: (days * 24 // hours, hours * (60 // minutes), F),
-            "`60 // minutes` is 0 when readings are more than an hour apart. Multiply first.",
+            "`60 // minutes` is 0 when steps are more than an hour apart. Multiply first.",
+            section=2,
+        ),
+        Mistake(
+            "size-is-a-float",
+            lambda days, minutes, hours, F: (days * 24 / hours, hours * 60 / minutes, F),
+            "`/` gives a float even when it divides exactly, and a size must be an integer. Use "
+            "`//`.",
+            section=2,
+        ),
+        Mistake(
+            "each-day-cut-separately",
+            lambda days, minutes, hours, F: (days * (24 // hours), hours * 60 // minutes, F),
+            "You threw away the leftover of every day. A sample may run through midnight, so "
+            "divide the whole recording.",
             section=2,
         ),
     ],
@@ -252,6 +287,12 @@ LAST_HOURS = Exercise(
             "batch-sliced-for-time",
             lambda x, k, feature: x[-k:, :, feature, None],
             "You took the last samples. Time is axis 1, so its slice comes second.",
+            section=3,
+        ),
+        Mistake(
+            "last-step-left-out",
+            lambda x, k, feature: x[:, -k:-1, feature, None],
+            "A slice leaves out its stop, so `-k:-1` misses the last step. Give no stop at all.",
             section=3,
         ),
     ],
@@ -332,6 +373,12 @@ WITHOUT_WEATHER = Exercise(
             "You removed the weather. The model still expects F features, so leave zeros there.",
             section=3,
         ),
+        Mistake(
+            "copy-for-clone",
+            lambda x: x.copy(),
+            "`copy` is NumPy's name. A tensor's is `clone`.",
+            section=3,
+        ),
     ],
 )
 
@@ -380,6 +427,12 @@ SAMPLES_THAT_FIT = Exercise(
             "You counted a sample's numbers. Each of them may take several bytes.",
             section=6,
         ),
+        Mistake(
+            "rounded-to-the-nearest",
+            lambda x, mebibytes: round(mebibytes * 2**20 / x[0].nbytes),
+            "You rounded up, and the last sample does not quite fit. `//` always rounds down.",
+            section=6,
+        ),
     ],
 )
 
@@ -389,9 +442,10 @@ def _crop(
     size: int,
     layout: str,
     margins: Callable[[int, int], tuple[int, int]] = lambda top, left: (top, left),
+    margin: Callable[[int, int], int] = lambda side, size: (side - size) // 2,
 ) -> Tensor:
     down, across = layout.index("H"), layout.index("W")
-    top, left = margins(*((images.shape[axis] - size) // 2 for axis in (down, across)))
+    top, left = margins(*(margin(images.shape[axis], size) for axis in (down, across)))
     index = [slice(None)] * 4
     index[down], index[across] = slice(top, top + size), slice(left, left + size)
     return images[tuple(index)]
@@ -407,7 +461,7 @@ CENTRE_CROP = Exercise(
     chapter=1,
     title="Crop images in either layout",
     kind="write",
-    sizes=axes("B", C=(3, 3, 1), H=(6, 9, 4, 5), W=(8, 5, 7, 9), S=(4, 2, 4, 3), L=(0, 1, 0, 1)),
+    sizes=axes("B", C=(3, 3, 1), H=(6, 9, 4, 8), W=(8, 5, 7, 9), S=(4, 2, 4, 3), L=(0, 1, 0, 1)),
     inputs=_crop_case,
     oracle=_crop,
     returns={"crop": None},  # its axes depend on the layout
@@ -436,6 +490,19 @@ CENTRE_CROP = Exercise(
             "You cut out the top left corner. Each slice has to start at its margin.",
             section=3,
         ),
+        Mistake(
+            "halves-rounded-separately",
+            partial(_crop, margin=lambda side, size: side // 2 - size // 2),
+            "You halved the side and the size separately, which rounds twice. Subtract first, and "
+            "halve what is to spare.",
+            section=3,
+        ),
+        Mistake(
+            "extra-row-cut-from-the-top",
+            partial(_crop, margin=lambda side, size: (side - size + 1) // 2),
+            "When the margins cannot be equal, the top and the left get the smaller. Round down.",
+            section=3,
+        ),
     ],
 )
 
@@ -449,6 +516,7 @@ _INDICES = {
     ":, None, 1:": (_ALL, None, slice(1, None)),
     "0, ::2, :, None": (0, slice(None, None, 2), _ALL, None),
     ":, 1:99": (_ALL, slice(1, 99)),
+    ":, 2:1": (_ALL, slice(2, 1)),
     ":, :-1, -2:": (_ALL, slice(None, -1), slice(-2, None)),
     "0, 0, 0": (0, 0, 0),
 }
@@ -503,6 +571,10 @@ def _week(days: Tensor, start: Callable[[int], int]) -> Tensor:
     return torch.stack([days[start(weekday) % 7 :: 7].mean(dim=0) for weekday in range(7)])
 
 
+def _week_from_a_negative_start(days: Tensor, first: int) -> Tensor:
+    return torch.stack([days[weekday - first :: 7].mean(dim=0) for weekday in range(7)])
+
+
 def _average_week(days: Tensor, first: int) -> Tensor:
     weekdays = (torch.arange(len(days)) + first) % 7
     return torch.stack([days[weekdays == weekday].mean(dim=0) for weekday in range(7)])
@@ -541,6 +613,13 @@ AVERAGE_WEEK = Exercise(
             lambda days, first: _average_week(days[: len(days) // 7 * 7], first),
             "You used whole weeks only. The days that are left over count too.",
             section=4,
+        ),
+        Mistake(
+            "slice-starts-from-the-end",
+            _week_from_a_negative_start,
+            "For the weekdays before `first` your slice starts at a negative position, which "
+            "counts from the end. `% 7` brings it back to the first week.",
+            section=3,
         ),
     ],
 )
