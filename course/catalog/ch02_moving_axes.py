@@ -82,8 +82,7 @@ PREDICTIONS = [
     ),
     ShapePrediction(
         "02-stack",
-        "`hours` is a list of T tensors, each (B, F). What is the shape of "
-        "`torch.stack(hours, dim=1)`?",
+        "`hours` holds T tensors, each (B, F). What is the shape of `torch.stack(hours, dim=1)`?",
         SIZES,
         {"B": "from each piece", "T": "the new axis counts the pieces", "F": "from each piece"},
         "`stack` makes a new axis, and `dim` is its place in the result.",
@@ -180,6 +179,13 @@ COARSER_STEPS = Exercise(
             "You kept the first step of each group, instead of the group's mean.",
             section=2,
         ),
+        Mistake(
+            "groups-averaged-away",
+            lambda x, k: x.unflatten(1, (-1, k)).mean(dim=1),
+            "The split is right, but you averaged over the groups. The axis that you name is the "
+            "one that goes, so name the one of size K.",
+            section=2,
+        ),
     ],
 )
 
@@ -226,6 +232,12 @@ PERMUTED_STRIDES = Exercise(
             lambda shape, order: [math.prod(shape[:axis]) for axis in order],
             "You multiplied the sizes before each axis. In row-major order it is the last axis "
             "that has stride 1.",
+            section=1,
+        ),
+        Mistake(
+            "own-size-in-the-stride",
+            lambda shape, order: [math.prod(shape[axis:]) for axis in order],
+            "You multiplied each axis's own size in. One step passes over only the axes after it.",
             section=1,
         ),
     ],
@@ -314,6 +326,13 @@ APPEND_FACTS = Exercise(
             "The facts should come after the features. `cat` keeps the order of its list.",
             section=5,
         ),
+        Mistake(
+            "expanded-with-no-time-axis",
+            lambda x, facts: torch.cat([x, facts.expand(*x.shape[:2], -1)], dim=2),
+            "`expand` lines shapes up at the right, so the B of `facts` falls under T. Hold "
+            "time's place with an axis of size 1 first.",
+            section=6,
+        ),
     ],
 )
 
@@ -349,6 +368,13 @@ DAILY_ERRORS = Exercise(
             lambda forecast, actual: (forecast - actual[..., None]).abs().mean(dim=1),
             "The numbers are right, but the axis of size 1 is still there.",
             section=5,
+        ),
+        Mistake(
+            "days-averaged-away",
+            lambda forecast, actual: (forecast[..., 0] - actual).abs().mean(dim=0),
+            "The differences are right, but you averaged over the days. For one number a day, "
+            "average over the hours.",
+            section=6,
         ),
     ],
 )
@@ -457,6 +483,12 @@ DAY_DISTANCES = Exercise(
             "You averaged first, so differences of opposite sign cancelled.",
             section=6,
         ),
+        Mistake(
+            "summed-for-averaged",
+            lambda days, patterns: _distances(days, patterns) * days[0].numel(),
+            "Those are the sums of the differences. Take their mean.",
+            section=6,
+        ),
     ],
 )
 
@@ -486,7 +518,7 @@ CUT_INTO_PATCHES = Exercise(
         Mistake(
             "reshape-for-permute",
             partial(_patches, order=(0, 1, 2, 3, 4, 5)),
-            "Your patches are runs of pixels in storage order, not squares. Some axes must move.",
+            "Your patches are runs of pixels in reading order, not squares. Some axes must move.",
             section=3,
         ),
         Mistake(
