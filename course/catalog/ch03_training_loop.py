@@ -97,8 +97,7 @@ PREDICTIONS = [
     ),
     ShapePrediction(
         "03-back-index",
-        "`maps` is (B, C, 6, 6), with B=5 and C=12. What is the shape of "
-        "`maps[:, 2:3, 0].mean(dim=-1)`?",
+        "`maps` is (B, C, 6, 6). What is the shape of `maps[:, 2:3, 0].mean(dim=-1)`?",
         {"B": 5, "C": 12},
         {"B": "`:` keeps every image", "1": "the slice keeps the channel axis, with one channel"},
         "A slice keeps its axis. The index drops the height, and the mean drops the width.",
@@ -109,7 +108,7 @@ PREDICTIONS = [
     ),
     ShapePrediction(
         "03-back-compare",
-        "`logits` is (N, C) and `test_y` is (N,), with N=388 and C=10. What is the shape of "
+        "`logits` is (N, C) and `test_y` is (N,). What is the shape of "
         "`logits.argmax(dim=1, keepdim=True) == test_y`?",
         {"N": 388, "C": 10},
         {"N": "one row for each guess", "N ": "one column for each label"},
@@ -126,7 +125,7 @@ PREDICTIONS = [
         {
             "An error": "The shape is just what the layer asks for, so it has nothing to refuse.",
             "Other numbers": "",
-            "The same numbers": "`reshape` keeps the storage order, so it cannot swap two axes.",
+            "The same numbers": "`reshape` keeps the reading order, so it cannot swap two axes.",
         },
         "Other numbers",
         "Each channel is now filled with a mixture of the two features.",
@@ -335,6 +334,15 @@ FLAT_FEATURES = Exercise(
             "A convolution keeps the size only when its padding makes up for its kernel.",
             section=6,
         ),
+        Mistake(
+            "pooled-as-one-area",
+            lambda height, width, C, k, p: (
+                C * (height + 2 * p - k + 1) * (width + 2 * p - k + 1) // 4
+            ),
+            "You divided the whole area by 4. Pooling drops an odd row or column, so halve each "
+            "side and round it down before you multiply.",
+            section=6,
+        ),
     ],
 )
 
@@ -346,6 +354,10 @@ def _descend(w: Tensor, x: Tensor, y: Tensor, steps: int, carried: float = 0) ->
         gradient = carried * gradient + torch.autograd.grad(mse_loss(x @ w, y), w)[0]
         w = w - 0.05 * gradient
     return w.detach()
+
+
+def _clearing_first(clear: Callable[[Any], object]) -> Callable[..., object]:
+    return lambda w, x, y, steps: clear(w)
 
 
 DESCEND = Exercise(
@@ -379,6 +391,20 @@ DESCEND = Exercise(
             "The weights have not moved. Clear the gradient after the update has used it.",
             section=4,
         ),
+        Mistake(
+            "zeroed-before-it-exists",
+            _clearing_first(lambda w: w.grad.zero_()),
+            "Until the first `backward()`, `w.grad` is None. Clear it after the update, or set it "
+            "to None.",
+            section=4,
+        ),
+        Mistake(
+            "zero-grad-on-a-tensor",
+            _clearing_first(lambda w: w.zero_grad()),
+            "Only optimisers and modules have `zero_grad()`. All that it does is set each `.grad` "
+            "to None, which you can do yourself.",
+            section=4,
+        ),
     ],
 )
 
@@ -397,6 +423,11 @@ class _Signal(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.drop(self.head(self.pool(self.conv(self.lift(x)))))
+
+
+class _Uninitialised(nn.Module):
+    def __init__(self, conv: nn.Module, head: nn.Module) -> None:
+        self.conv, self.head = conv, head
 
 
 def _signal_logits(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
@@ -461,6 +492,12 @@ SIGNAL_NET = Exercise(
             "The head gives (B, 1), and a loss will want the labels' shape, (B,).",
             section=3,
         ),
+        Mistake(
+            "module-not-initialised",
+            _Uninitialised,
+            "Begin the constructor with `super().__init__()`, which makes the register of layers.",
+            section=2,
+        ),
     ],
 )
 
@@ -515,7 +552,7 @@ def _accuracy(
     batches: Batches,
     evaluating: bool = True,
     recording: bool = False,
-    restoring: bool = True,
+    restore: Callable[[nn.Module, bool], object] = nn.Module.train,
     combine: Callable[[list[Tensor]], Tensor] = torch.cat,
 ) -> float:
     was_training = model.training
@@ -523,7 +560,7 @@ def _accuracy(
         model.eval()
     with torch.set_grad_enabled(recording):
         right = [(model(x).argmax(dim=1) == y).float() for x, y in batches]
-    model.train(was_training or not restoring)
+    restore(model, was_training)
     return combine(right).mean().item()
 
 
@@ -545,6 +582,7 @@ def _watched_accuracy(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> 
     require(not any(training for training, _ in calls), "You ran the model in training mode.")
     require(not any(graph for _, graph in calls), "A graph was recorded while the model ran.")
     require(model.training == was_training, "The model is not in the mode in which it came.")
+    require(model[1].training == was_training, "The model's layers are not in their old mode.")
     return accuracy
 
 
@@ -583,8 +621,22 @@ HELD_OUT_ACCURACY = Exercise(
         ),
         Mistake(
             "always-back-to-training",
-            partial(_accuracy, restoring=False),
+            partial(_accuracy, restore=lambda model, was_training: model.train()),
             "You finish in training mode even if the model did not start in it.",
+            section=5,
+        ),
+        Mistake(
+            "left-in-evaluation-mode",
+            partial(_accuracy, restore=lambda model, was_training: None),
+            "The model stays in evaluation mode, so its training would go on without dropout. "
+            "Note `model.training` first, and restore it at the end.",
+            section=5,
+        ),
+        Mistake(
+            "only-the-flag-restored",
+            partial(_accuracy, restore=lambda model, was: setattr(model, "training", was)),
+            "Assigning to `model.training` changes the outermost module alone. "
+            "`model.train(flag)` reaches every layer.",
             section=5,
         ),
     ],
@@ -604,6 +656,12 @@ def _in_pieces(
         (cross_entropy(model(x), y) * share(len(y), sizes)).backward()
 
 
+def _one_backward(model: nn.Module, pieces: Batches) -> None:
+    model.zero_grad()
+    logits = torch.cat([model(x) for x, _ in pieces])
+    cross_entropy(logits, torch.cat([y for _, y in pieces])).backward()
+
+
 def _pieces_case(draw: Draw) -> dict[str, Any]:
     model, count = nn.Linear(draw.F, draw.C), draw.K * draw.B + draw.R
     for parameter in model.parameters():
@@ -615,9 +673,16 @@ def _pieces_case(draw: Draw) -> dict[str, Any]:
 def _gradients_left(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     model, pieces = inputs.values()
     most = len(pieces[0][0])
-    model.register_forward_pre_hook(
-        lambda _, args: require(len(args[0]) <= most, "Give the model one piece at a time.")
-    )
+    awaiting_backward: list[Tensor] = []
+
+    def watch(_: nn.Module, args: tuple[Tensor, ...], logits: Tensor) -> None:
+        require(len(args[0]) <= most, "Give the model one piece at a time.")
+        require(not awaiting_backward, "You ran a piece before the last one's `backward()`.")
+        if logits.requires_grad:
+            awaiting_backward.append(logits)
+            logits.register_hook(lambda _: awaiting_backward.clear())
+
+    model.register_forward_hook(watch)
     answer(model, pieces)
     require(model.weight.grad is not None, "The gradients are gone. Leave them in `.grad`.")
     return model.weight.grad, model.bias.grad
@@ -662,6 +727,13 @@ GRADIENT_IN_PIECES = Exercise(
             "cleared-for-every-piece",
             partial(_in_pieces, clear_at=lambda index: True),
             "You clear inside the loop, so only the last piece's gradient survives.",
+            section=4,
+        ),
+        Mistake(
+            "every-graph-kept",
+            _one_backward,
+            "Each piece's graph stays in memory until its `backward()`, so one call at the end "
+            "needs as much as the whole batch did. Call it inside the loop.",
             section=4,
         ),
     ],
