@@ -95,6 +95,13 @@ def _packed(draw: Draw) -> dict[str, Tensor]:
     return {name: draw.randn(shape) for name, shape in shapes.items()}
 
 
+def _whole_sizes(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
+    sizes = answer(*inputs.values())
+    if isinstance(sizes, tuple | list):
+        require(not any(isinstance(size, float) for size in sizes), "One of your sizes is a float.")
+    return sizes
+
+
 CELL_SIZES = Exercise(
     id="cell_sizes",
     chapter=4,
@@ -103,6 +110,7 @@ CELL_SIZES = Exercise(
     sizes=axes("F H"),
     inputs=lambda draw: {"w_ih": draw.randn("4H F")},
     oracle=lambda w_ih: (w_ih.shape[1], w_ih.shape[0] // 4),
+    observe=_whole_sizes,
     returns={"F": None, "H": None},
     hints=[
         "Which axis of the weight meets the input, and which one holds the gates?",
@@ -125,6 +133,13 @@ CELL_SIZES = Exercise(
             "hidden-before-input",
             lambda w_ih: (w_ih.shape[0] // 4, w_ih.shape[1]),
             "Both sizes are right, in the wrong order. The constructor takes F first, then H.",
+            section=3,
+        ),
+        Mistake(
+            "size-is-a-float",
+            lambda w_ih: (w_ih.shape[1], w_ih.shape[0] / 4),
+            "`/` gives a float even when it divides exactly, and `nn.LSTMCell` refuses one. Use "
+            "`//`.",
             section=3,
         ),
     ],
@@ -169,6 +184,12 @@ CELL_PARAMETERS = Exercise(
             "With `bias=False` the cell has neither of its biases.",
             section=5,
         ),
+        Mistake(
+            "always-four-gates",
+            lambda gates, F, H, bias: 4 * H * (F + H + 2 * bias),
+            "That is the LSTM's count. Its 4 is the number of blocks, which here is `gates`.",
+            section=5,
+        ),
     ],
 )
 
@@ -207,6 +228,18 @@ GATE_ROWS = Exercise(
             "You took a single row. A gate has H rows, one for each unit.",
             section=3,
         ),
+        Mistake(
+            "candidate-and-output-swapped",
+            lambda packed, gate: packed.chunk(4)["ifog".index(gate)],
+            "You took g for the last block. PyTorch packs the blocks as i, f, g, o.",
+            section=3,
+        ),
+        Mistake(
+            "split-for-chunk",
+            lambda packed, gate: packed.split(4)["ifgo".index(gate)],
+            "`split(4)` makes pieces of four rows. It is `chunk(4)` that makes four pieces.",
+            section=3,
+        ),
     ],
 )
 
@@ -229,7 +262,7 @@ GATES_ON_AN_AXIS = Exercise(
         Mistake(
             "reshape-across-the-batch",
             lambda z: z.reshape(4, len(z), -1),
-            "The numbers are dealt out in storage order, so the first gate is filled with several "
+            "The numbers are dealt out in reading order, so the first gate is filled with several "
             "gates of the first sample.",
             section=3,
         ),
@@ -244,6 +277,13 @@ GATES_ON_AN_AXIS = Exercise(
             "gate-axis-not-moved",
             lambda z: z.reshape(len(z), 4, -1),
             "The split is right. The gate axis still has to move in front of the batch.",
+            section=3,
+        ),
+        Mistake(
+            "batch-cut-for-gates",
+            lambda z: torch.stack(z.chunk(4)),
+            "`chunk` cuts axis 0 unless told otherwise, and that is the batch. The gates of `z` "
+            "are on axis 1.",
             section=3,
         ),
     ],
@@ -268,6 +308,14 @@ def _step_with_a_slip(
     z = dict(zip(order, split(x @ w_ih.T + h @ w_hh.T + biases[0] * b_ih + biases[1] * b_hh)))
     c_new = z["f"].sigmoid() * c + z["i"].sigmoid() * candidate(z["g"])
     return z["o"].sigmoid() * reveal(c, c_new), c_new
+
+
+def _step_cutting_the_batch(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def split(z: Tensor) -> tuple[Tensor, ...]:
+        i, f, g, o = z.chunk(4)  # unpacked as a learner would, so that it fails in the same words
+        return i, f, g, o
+
+    return _step_with_a_slip(*inputs, split=split)
 
 
 def _slip(name: str, explanation: str, section: int, **change: Any) -> Mistake:
@@ -378,6 +426,13 @@ LSTM_STEP = Exercise(
             "The weight is stored as (4H, F), and `x` ends in F. Transpose the weight so that the "
             "two F's meet.",
             section=2,
+        ),
+        Mistake(
+            "batch-cut-for-gates",
+            _step_cutting_the_batch,
+            "`chunk` cuts axis 0 unless told otherwise, and that is the batch. After the product, "
+            "the gates are on axis 1.",
+            section=3,
         ),
     ],
 )
@@ -532,6 +587,16 @@ KEEP_UNITS = Exercise(
             ),
             "You have the right rows, listed unit by unit. The new cell expects them gate by gate: "
             "all of i, then all of f, and so on.",
+            section=3,
+        ),
+        Mistake(
+            "rows-and-columns-paired",
+            lambda w_ih, w_hh, keep: (
+                _unit_rows(w_ih, keep),
+                torch.cat([block[keep, keep] for block in w_hh.chunk(4)]),
+            ),
+            "Two lists in one pair of brackets are paired off, so `[keep, keep]` picks a "
+            "diagonal. Index the rows, and then the columns.",
             section=3,
         ),
     ],
