@@ -150,12 +150,23 @@ STACK_WEIGHT_SHAPES = Exercise(
             "The chain is right, but `weight_ih` has four rows for each unit, one for each gate.",
             section=3,
         ),
+        Mistake(
+            "weight-read-as-in-out",
+            lambda F, widths: [(below, 4 * w) for below, w in zip([F, *widths], widths)],
+            "The chain is right, but a weight is stored as (out, in), with the gates on its rows.",
+            section=3,
+        ),
     ],
 )
 
 
 def _rows(ids: Tensor, T: int) -> Tensor:
     return ids[: len(ids) // T * T].reshape(-1, T)
+
+
+def _rows_from_every_token(ids: Tensor, T: int) -> tuple[Tensor, Tensor]:
+    R = len(ids) // T
+    return ids[: R * T].reshape(R, T), ids[1 : R * T + 1].reshape(R, T)
 
 
 NEXT_TOKEN_ROWS = Exercise(
@@ -192,6 +203,12 @@ NEXT_TOKEN_ROWS = Exercise(
             "pieces-do-not-overlap",
             lambda ids, T: (_rows(ids, T + 1)[:, :-1], _rows(ids, T + 1)[:, 1:]),
             "These are the chapter's pieces of T + 1, which skip a pair between every two rows.",
+            section=5,
+        ),
+        Mistake(
+            "last-token-has-no-target",
+            _rows_from_every_token,
+            "The last token has no successor, so there are only N − 1 pairs to deal into rows.",
             section=5,
         ),
     ],
@@ -383,6 +400,13 @@ def _reset_by_product(
     return torch.stack(outputs, dim=1)
 
 
+def _reset_in_place(cell: nn.LSTMCell, x: Tensor, fresh: Tensor) -> Tensor:
+    def wipe(h: Tensor, c: Tensor, keep: Tensor) -> State:
+        return h.mul_(keep), c.mul_(keep)
+
+    return _reset_by_product(cell, x, fresh, wipe)
+
+
 def _mixed_flags(draw: Draw) -> Tensor:
     """Random (B, T) flags in which the samples disagree at step 1."""
     flags = torch.rand(draw.B, draw.T) < 0.4
@@ -432,6 +456,13 @@ RUN_WITH_RESETS = Exercise(
             "You wipe the state after the step that `fresh` marks. That step must start from "
             "zeros.",
             section=1,
+        ),
+        Mistake(
+            "outputs-wiped-too",
+            _reset_in_place,
+            "You wrote zeros into `h` itself, and that same tensor is the last step's entry in "
+            "`outputs`. Make a new tensor instead.",
+            section=2,
         ),
     ],
 )
@@ -599,6 +630,12 @@ CONTINUE_GREEDILY = Exercise(
             "The continuation is right. Return it without the prompt.",
             section=8,
         ),
+        Mistake(
+            "steps-stacked-first",
+            lambda *inputs: _continue(*inputs).T,
+            "The ids are right, but `stack` has put the steps on axis 0. Ask for axis 1.",
+            section=1,
+        ),
     ],
 )
 
@@ -611,7 +648,7 @@ def _forcing_case(draw: Draw) -> dict[str, Any]:
 
 
 def _force(
-    embed: nn.Module, cell: nn.LSTMCell, head: nn.Module, tokens: Tensor, forced: Tensor
+    embed: nn.Module, cell: Callable[..., State], head: nn.Module, tokens: Tensor, forced: Tensor
 ) -> Tensor:
     state, steps = None, list[Tensor]()
     for token, told in zip(tokens.unbind(1), forced.unbind(1)):
@@ -631,6 +668,13 @@ def _guess_in_advance(*inputs: Any) -> Tensor:
     always = torch.ones_like(forced)
     guesses = _force(embed, cell, head, tokens, always).argmax(2).roll(1, dims=1)
     return _force(embed, cell, head, tokens.where(forced, guesses), always)
+
+
+def _force_detached(embed: nn.Module, cell: nn.LSTMCell, *rest: Any) -> Tensor:
+    def step(x: Tensor, state: State | None) -> State:
+        return cell(x, state and (state[0].detach(), state[1].detach()))
+
+    return _force(embed, step, *rest)
 
 
 def _logits_and_gradient(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -677,6 +721,33 @@ PARTLY_FORCED = Exercise(
             "Your guesses come from a teacher-forced pass. Each must come from the step before in "
             "this same loop, which may itself have read a guess.",
             section=8,
+        ),
+        Mistake(
+            "flags-reversed",
+            _force_where(torch.logical_not),
+            "You read the guess where `forced` is True. `torch.where` takes its first choice "
+            "there, so the true tokens go first.",
+            section=8,
+        ),
+        Mistake(
+            "one-choice-for-the-batch",
+            _force_where(lambda forced: forced.all(0).expand_as(forced)),
+            "You make one choice for the whole batch. Each sample has a flag of its own.",
+            section=8,
+        ),
+        Mistake(
+            "if-on-a-batch-of-flags",
+            lambda embed, cell, head, tokens, forced: bool(forced[:, 0]),
+            "An `if` makes one choice, and `forced[:, t]` holds one for each sample. Use "
+            "`torch.where`.",
+            section=8,
+        ),
+        Mistake(
+            "state-detached",
+            _force_detached,
+            "The logits are right, but you detach the state, so no gradient passes from one step "
+            "to the step before.",
+            section=6,
         ),
     ],
 )
