@@ -129,7 +129,7 @@ PREDICTIONS = [
         "06-back-reshape",
         "The `h_n` of `both` is (2, B, H). What does row 0 of `h_n.reshape(B, 2 * H)` hold?",
         {
-            "Both directions of Friday": "Those lie B rows apart in memory.",
+            "Both directions of Friday": "In reading order, those lie B rows apart.",
             "The forward states of Friday and Saturday": "",
             "Nothing, as it raises": "The number of elements fits, which is all that it checks.",
         },
@@ -340,6 +340,16 @@ def _squeezed_step(lstm: nn.LSTM, x_t: Tensor, state: State | None) -> Any:
     return h.squeeze(), after
 
 
+def _bottom_step(lstm: nn.LSTM, x_t: Tensor, state: State | None) -> Any:
+    _, after = _one_step(lstm, x_t, state)
+    return after[0][0], after
+
+
+def _half_mended_step(lstm: nn.LSTM, x_t: Tensor, state: State | None) -> Any:
+    output, after = lstm(x_t.unsqueeze(_time_axis(lstm)), state)
+    return output.squeeze(0), after
+
+
 def _two_steps(answer: Any, inputs: Any) -> Any:
     lstm, x_t = inputs["lstm"], inputs["x_t"]
     first = answer(lstm, x_t, None)
@@ -390,6 +400,18 @@ STEP_THE_LAYER = Exercise(
             "The first step is right, but the next starts from zeros again. Pass `state` on.",
             section=2,
         ),
+        Mistake(
+            "wrong-axis-removed",
+            _half_mended_step,
+            "The time axis goes in at the right place. Remove that same axis from the output.",
+            section=8,
+        ),
+        Mistake(
+            "bottom-layer-read",
+            _bottom_step,
+            "`h_n[0]` is layer 0. The top layer is the last row.",
+            section=4,
+        ),
     ],
 )
 
@@ -434,8 +456,15 @@ SEQUENCE_SUMMARY = Exercise(
         ),
         Mistake(
             "two-rows-for-one-direction",
-            _summary_from(lambda h_n, D: torch.cat(list(h_n[-2:]), dim=1)),
-            "With one direction, `h_n[-2]` is the layer below. Take D rows, and not always two.",
+            _summary_from(lambda h_n, D: torch.cat([h_n[-2], h_n[-1]], dim=1)),
+            "With one direction, `h_n[-2]` can only be a lower layer. Take D rows, not always two.",
+            section=5,
+        ),
+        Mistake(
+            "one-direction-only",
+            _summary_from(lambda h_n, D: h_n[-1]),
+            "With two directions, `h_n[-1]` is the backward cell alone. The forward one is the "
+            "row before.",
             section=5,
         ),
     ],
@@ -479,6 +508,13 @@ DECODER_STATE = Exercise(
             "directions-interleaved",
             lambda h_n: torch.stack([h_n[0::2], h_n[1::2]], dim=3).flatten(2),
             "The right numbers are in each row, but alternating. Merge (2, H), and not (H, 2).",
+            section=5,
+        ),
+        Mistake(
+            "top-layer-only",
+            lambda h_n: torch.cat([h_n[-2], h_n[-1]], dim=1),
+            "That is the summary of the top layer. The decoder needs a state for each of its L "
+            "layers.",
             section=5,
         ),
     ],
@@ -553,6 +589,11 @@ def _never_reversed(one: nn.LSTM, x: Tensor) -> Tensor:
     return torch.cat([one(x)[0][..., :H], one(x.flip(1))[0].flip(1)[..., H:]], dim=2)
 
 
+def _forward_weights_twice(one: nn.LSTM, x: Tensor) -> Tensor:
+    H = one.hidden_size
+    return torch.cat([one(x)[0][..., :H], one(x.flip(1))[0].flip(1)[..., :H]], dim=2)
+
+
 EVERY_LAYERS_OUTPUT = Exercise(
     id="every_layers_output",
     chapter=6,
@@ -587,6 +628,13 @@ EVERY_LAYERS_OUTPUT = Exercise(
             lambda lstm, x: torch.stack([lstm(x)[0]] * lstm.num_layers),
             "`output` is the top layer's alone. The others have to be computed again.",
             section=4,
+        ),
+        Mistake(
+            "forward-weights-used-twice",
+            partial(_every_output, run=_forward_weights_twice),
+            "Your backward pass uses the forward cell. It has weights of its own, whose names end "
+            "in `_reverse`.",
+            section=5,
         ),
     ],
 )
@@ -638,6 +686,13 @@ CONTEXT_AROUND = Exercise(
             partial(_context, wrap=True),
             "The ends have wrapped round, as `roll` makes them, so step 0 gets a state that has "
             "read the whole sequence. It should get zeros.",
+            section=6,
+        ),
+        Mistake(
+            "both-halves-shifted-later",
+            lambda lstm, x: _moved(lstm(x)[0], 1),
+            "The forward half is right. But the backward half at t - 1 has already read step t, "
+            "so take it from t + 1.",
             section=6,
         ),
     ],
