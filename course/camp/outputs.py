@@ -81,17 +81,28 @@ def feedback(
     skipped: int,
 ) -> Iterator[str]:
     """`graded` has the errors in the cells of each notebook that was run."""
+    found, begun = _holding(marks, chapters), _holding(row.statuses, chapters)
     return _pages.get_template("feedback.html").generate(
-        row=row, chapters=chapters, marks=marks, graded=graded, skipped=skipped
+        row=row,
+        chapters=chapters,
+        begun=begun,
+        untouched=[chapter for chapter in found if chapter not in begun],
+        absent=[chapter for chapter in chapters if chapter not in found],
+        marks=marks,
+        graded=graded,
+        skipped=skipped,
     )
+
+
+def _holding(ids: Collection[str], chapters: Sequence[Chapter]) -> list[Chapter]:
+    return [c for c in chapters if any(exercise.id in ids for exercise in c.exercises)]
 
 
 def report(
     rows: Sequence[Row], chapters: Sequence[Chapter], problems: Sequence[str], sandboxed: bool
 ) -> Iterator[str]:
     ranked, tally = summary.misconceptions(rows), summary.tally(rows)
-    attempted = {id for id, _ in tally}
-    begun = [c for c in chapters if any(exercise.id in attempted for exercise in c.exercises)]
+    begun = _holding({id for id, _ in tally}, chapters)
     return _pages.get_template("report.html").generate(
         rows=rows,
         chapters=begun,

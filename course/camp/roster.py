@@ -1,6 +1,7 @@
 """Work out who the learners are, from the way in which their files are laid out."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,8 +48,13 @@ def find_learners(submissions: Path, leave_out: Path) -> Roster:
             roster.problems.append(f"{entry.name}: It is not a folder, a .zip or a notebook.")
     if not roster.learners:
         raise CourseError(f"{submissions} holds no folder, .zip or notebook to grade.")
-    roster.learners = dict(sorted(roster.learners.items(), key=lambda item: item[0].casefold()))
+    roster.learners = {name: roster.learners[name] for name in sorted(roster.learners, key=_filed)}
     return roster
+
+
+def _filed(name: str) -> str:
+    """Émile belongs among the Es, not after Z."""
+    return unicodedata.normalize("NFKD", name).casefold()
 
 
 def _canvas_names(entries: list[Entry]) -> dict[str, str]:

@@ -116,6 +116,14 @@ def test_feedback_explains_each_lost_mark(first_run):
     assert "You took the number of rows for H" in text and "Markdown or raw cell" in text
 
 
+def test_feedback_names_the_chapters_that_earned_nothing(first_run):
+    assert "No answers were found for chapters 00, 01, 02, 03, 05," in page(
+        first_run, "feedback/ليلى.html"
+    )
+    assert "Not attempted: chapters 00, 01, 02, 03, 04," in page(first_run, "feedback/fresh.html")
+    assert "No answers were found" not in page(first_run, "feedback/solver.html")
+
+
 def test_names_and_output_stay_text(first_run):
     row = outputs.Row(MARKUP, "a.html", {"lstm_step": "failed"}, {"lstm_step": "c-before-h"}, [])
     report = "".join(outputs.report([row], [GATES], [MARKUP], sandboxed=True))

@@ -136,6 +136,11 @@ def test_only_an_answer_mended_in_the_tour_is_read_from_a_chapter(read):
     assert not found["Ben"].notebooks
 
 
+def test_learners_are_in_alphabetical_order(read):
+    names = ["ana", "Ben", "Émile", "Zoe"]
+    assert list(read({f"{name}.ipynb": WORK for name in names})) == names
+
+
 def test_names_zipped_on_a_mac_are_read_as_written(read):
     data = zipped({"Zoe__.ipynb": WORK}).replace(b"Zoe__", "Zoe\u0308".encode())
     assert list(read({"all.zip": data}, "all.zip")) == ["Zoë"]
