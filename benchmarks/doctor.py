@@ -1,30 +1,46 @@
 """What the shape doctor costs: a training step of chapter 08's model, and a long loop's memory."""
 
 import gc
+import json
 import time
 import tracemalloc
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
+from typing import Any
 
 import torch
 from torch import nn
 
+from course import data
 from course.diagnosis.doctor import watch
 
+NOTEBOOK = Path(__file__).parent.parent / "notebooks" / "08_forecasting.ipynb"
+B, T = 128, 24  # as the chapter trains
 ROUNDS, STEPS = 15, 20
+
+
+def forecaster(features: int) -> nn.Module:
+    """The chapter's own model, built from the notebook's source."""
+    cells = json.loads(NOTEBOOK.read_bytes())["cells"]
+    sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    source = next(source for source in sources if "class Forecaster(" in source)
+    names: dict[str, Any] = {"torch": torch, "nn": nn}
+    exec(compile(source, NOTEBOOK, "exec"), names)
+    return names["Forecaster"](features)
 
 
 def training_step() -> Callable[[], None]:
     torch.manual_seed(0)
-    lstm, head = nn.LSTM(4, 32, batch_first=True), nn.Linear(32, 1)
-    optimiser = torch.optim.Adam([*lstm.parameters(), *head.parameters()])
-    criterion = nn.MSELoss()
-    x, y = torch.randn(64, 24, 4), torch.randn(64, 1)
+    series = torch.tensor(data.bikes_every_hour()[data.BIKE_FEATURES].to_numpy("float32"))
+    series = (series - series.mean(0)) / series.std(0)
+    x, y = torch.stack([series[i : i + T] for i in range(B)]), series[T : T + B, 0]
+    model = forecaster(x.shape[-1])
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.02)
 
     def step() -> None:
         optimiser.zero_grad()
-        out, _ = lstm(x)
-        criterion(head(out[:, -1]), y).backward()
+        nn.functional.l1_loss(model(x), y).backward()
         optimiser.step()
 
     return step
@@ -64,6 +80,8 @@ def main() -> None:
     print(f"One training step, under the doctor: {watched:.2f} ms, {watched / plain:.2f} times")
     for steps in (100, 1000):
         print(f"Python memory held after {steps} steps: {kilobytes_held(step, steps):.0f} kB")
+    if watched > 2 * plain:
+        raise SystemExit("The doctor must take at most twice the plain time.")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ import csv
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -77,12 +76,17 @@ def save(notebook: Any, folder: Path) -> None:
     nbformat.write(notebook, folder / CHAPTER.notebook)
 
 
+def solved_by(name: str) -> list[str]:
+    """The same in a class of any size."""
+    rng = random.Random(name)
+    return [id for id in IDS if rng.random() < SHARE_RIGHT]
+
+
 def write_class(folder: Path, size: int) -> None:
-    """A smaller class is the start of a larger one."""
     right, given = answers_in("solutions"), answers_in("exercises")
     for number in range(size):
-        rng, name = random.Random(number), f"learner{number:04}"
-        answers = {id: (right if rng.random() < SHARE_RIGHT else given)[id] for id in IDS}
+        name = f"learner{number:04}"
+        answers = given | {id: right[id] for id in solved_by(name)}
         save(submission(answers, name), folder / name / "sheet")
 
 
@@ -129,6 +133,8 @@ def run_nbgrader(folder: Path, size: int, nbgrader: str) -> Run:
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     kernel.write_text(json.dumps({**KERNEL, "argv": argv}), encoding="utf-8")
     env = {**os.environ, "JUPYTER_DATA_DIR": str(folder / "jupyter"), "OMP_NUM_THREADS": "1"}
+    # nbgrader runs `alembic`, which lies beside it, by name.
+    env["PATH"] = f"{Path(nbgrader).parent}{os.pathsep}{env['PATH']}"
     measure([nbgrader, "generate_assignment", "sheet"], folder, env)
     cost = measure([nbgrader, "autograde", "sheet"], folder, env)
     measure([nbgrader, "export"], folder, env)
@@ -152,9 +158,10 @@ def main() -> None:
     for name, run in [*runs, ("course grade, one worker", alone)]:
         figures = f"{run.submissions:11}{run.seconds:9.1f}{run.per_minute:10.1f}"
         print(f"{name:26}{figures}{run.megabytes:9.0f}")
-        if any(large.totals.get(learner) != total for learner, total in run.totals.items()):
-            sys.exit(f"The marks differ: {run.totals} and {large.totals}")
-    print(f"The marks agree on the {len(theirs.totals)} submissions that both graded.")
+        due = {learner: len(solved_by(learner)) for learner in run.totals}
+        if run.totals != due or len(due) != run.submissions:
+            sys.exit(f"{name} gave {run.totals} for {run.submissions} submissions, not {due}.")
+    print("Both graders gave every submission the total that it was written to earn.")
     print(
         f"Throughput: {large.per_minute / theirs.per_minute:.1f} times nbgrader's (target 15), "
         f"and {alone.per_minute / theirs.per_minute:.1f} times with one worker."
