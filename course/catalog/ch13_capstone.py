@@ -117,7 +117,7 @@ def _journey(B: int, T: int, F: int, H: int, D: int) -> dict[str, tuple[int, ...
     }
 
 
-def _journey_with(name: str, shape: Callable[..., tuple[int, ...]]) -> Callable[..., Any]:
+def _journey_with(name: str, shape: Callable[..., tuple[int | None, ...]]) -> Callable[..., Any]:
     return lambda *sizes: _journey(*sizes) | {name: shape(*sizes)}
 
 
@@ -147,6 +147,18 @@ JOURNEY_SHAPES = Exercise(
             "keras-keeps-every-step",
             _journey_with("keras_output", lambda B, T, F, H, D: (B, T, D * H)),
             "Without `return_sequences`, a Keras layer returns its final states alone.",
+            section=4,
+        ),
+        Mistake(
+            "keras-batch-left-open",
+            _journey_with("keras_output", lambda B, T, F, H, D: (None, D * H)),
+            "None belongs to a model's description. A real batch has a real size.",
+            section=4,
+        ),
+        Mistake(
+            "keras-one-direction",
+            _journey_with("keras_output", lambda B, T, F, H, D: (B, H)),
+            "`Bidirectional` returns the final states of both directions, side by side.",
             section=4,
         ),
         Mistake(
@@ -220,6 +232,13 @@ SERVE_FORECAST = Exercise(
             section=7,
         ),
         Mistake(
+            "only-the-order-mended",
+            partial(_served, slips="own first"),
+            "The columns are in order now. The scaling still comes from the window, and not from "
+            "the card.",
+            section=7,
+        ),
+        Mistake(
             "columns-as-supplied",
             partial(_served, slips="order"),
             "You take the right columns, but in the order in which they arrived.",
@@ -240,7 +259,7 @@ SERVE_FORECAST = Exercise(
     ],
 )
 
-_FAULTS = ("high", "nan", "low", "axis", "spike", "none")
+_FAULTS = ("high", "nan", "low", "axis", "spike", "none", "nan in the reference")
 
 
 def _stages(draw: Draw) -> dict[str, Any]:
@@ -250,6 +269,8 @@ def _stages(draw: Draw) -> dict[str, Any]:
     k, fault = draw.rng.randrange(1, 4), _FAULTS[draw.fault]
     if fault == "axis":
         candidate[k] = candidate[k][None]
+    elif fault == "nan in the reference":
+        reference[k][0, 0] = torch.nan
     else:
         change = {"high": 1, "nan": torch.nan, "low": -1, "spike": 0.02, "none": 0}[fault]
         candidate[k][-1, 0] += change
@@ -272,7 +293,7 @@ FIRST_DISAGREEMENT = Exercise(
     title="A comparison that is too kind",
     kind="repair",
     sizes=axes(
-        B=range(2, 5), H=range(5, 9), fault=(0, 1, 2, 3), edges=[{"fault": 4}, {"fault": 5}]
+        B=range(2, 5), H=range(5, 9), fault=(0, 1, 2, 3), edges=[{"fault": k} for k in (4, 5, 6)]
     ),
     inputs=_stages,
     oracle=_first_where(lambda a, b, e: a.shape != b.shape or not (a - b).abs().max() <= e),
@@ -306,6 +327,21 @@ FIRST_DISAGREEMENT = Exercise(
             "shapes-broadcast",
             _first_where(lambda a, b, e: not (a - b).abs().max() <= e),
             "Subtraction and `allclose` both broadcast, so compare the shapes first.",
+            section=4,
+        ),
+        Mistake(
+            "nan-sought-on-one-side",
+            _first_where(
+                lambda a, b, e: a.shape != b.shape or b.isnan().any() or (a - b).abs().max() > e
+            ),
+            "You look for NaN in the candidate only, and the reference can hold one too.",
+            section=4,
+        ),
+        Mistake(
+            "tolerance-ignored",
+            _first_where(lambda a, b, e: a.shape != b.shape or not torch.allclose(a, b)),
+            "Your test is stricter than `tolerance`, so it blames rounding. `allclose` takes it "
+            "as `atol`.",
             section=4,
         ),
         Mistake(
@@ -367,6 +403,12 @@ IN_FIXED_BATCHES = Exercise(
             section=6,
         ),
         Mistake(
+            "short-batch-passed",
+            lambda run, x, size: [run(batch.transpose(0, 1)) for batch in x.split(size)],
+            "The last batch is short. Fill it up to P windows, and drop the filler's results.",
+            section=6,
+        ),
+        Mistake(
             "states-reshaped",
             partial(_in_batches, slip="state"),
             "A bare `reshape` of (2, P, H) joins two samples, and not one sample's two directions.",
@@ -387,7 +429,7 @@ def _folded(
 ) -> tuple[Tensor, ...]:
     mean, std = scaling
     weight = w_ih * std if slip == "multiplied" else w_ih / std
-    bias = b_ih - (w_ih if slip == "old-weight" else weight) @ mean
+    bias = b_ih if slip == "no-mean" else b_ih - (w_ih if slip == "old-weight" else weight) @ mean
     head_bias = b_head * (1 if slip == "head-bias" else std[0]) + mean[0]
     return weight, bias, w_head * std[0], head_bias
 
@@ -419,6 +461,12 @@ FOLD_SCALING = Exercise(
             "mean-not-divided",
             partial(_folded, slip="old-weight"),
             "The mean is subtracted before the division, so the bias needs `mean / std`.",
+            section=2,
+        ),
+        Mistake(
+            "mean-left-out",
+            partial(_folded, slip="no-mean"),
+            "The weights undo `std`, but nothing subtracts `mean` yet. That is a job for the bias.",
             section=2,
         ),
         Mistake(
