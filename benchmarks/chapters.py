@@ -24,7 +24,8 @@ def measure(name: str, workspace: str) -> tuple[float, float, float]:
     notebook.cells.append(nbformat.v4.new_code_cell(USAGE))
     start = perf_counter()
     NotebookClient(notebook).execute(env={**os.environ, "COURSE_WORKSPACE": workspace})
-    cpu, peak = map(float, notebook.cells[-1].outputs[0].text.split())
+    printed = "".join(output.text for output in notebook.cells[-1].outputs)
+    cpu, peak = map(float, printed.split())
     return perf_counter() - start, cpu, peak
 
 
