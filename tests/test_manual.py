@@ -11,7 +11,7 @@ from torch import nn
 
 import course
 from course import npu
-from course.catalog import CHAPTERS
+from course.catalog import CHAPTERS, EXERCISES
 from course.frameworks import keras, run_onnx
 from course.widgets import explorers
 from tests.material import ROOT
@@ -91,3 +91,33 @@ def test_the_readme_lists_every_chapter_and_page():
 def test_the_reference_names_everything_that_a_learner_imports():
     names = [*course.__all__, *explorers()]
     assert [name for name in names if f"`{name}(" not in page("reference.md")] == []
+
+
+def timetables():
+    """Each plan's rows, as (start, minutes, what is taught, what is set)."""
+    row = r"^\| (\d\d:\d\d) \| (\d+) \|(.*)\|(.*)\|$"
+    tables = page("instructors.md").split("| Start | Minutes |")[1:]
+    return [re.findall(row, table, flags=re.MULTILINE) for table in tables]
+
+
+def test_each_slot_of_a_plan_starts_when_the_last_one_ends():
+    assert len(timetables()) == 1 + 3
+    for rows in timetables():
+        starts = [pd.Timestamp(start) for start, *_ in rows]
+        ends = [start + pd.Timedelta(minutes=int(row[1])) for start, row in zip(starts, rows)]
+        assert starts[1:] == ends[:-1]
+
+
+def test_a_plan_sets_exercises_of_the_chapter_just_taught():
+    for rows in timetables():
+        for _, _, taught, exercises in rows:
+            for id in re.findall(r"`(\w+)`", exercises):
+                assert taught.strip().startswith(f"{EXERCISES[id].chapter:02}"), id
+
+
+def test_every_chapter_has_teaching_notes():
+    for number, chapter in CHAPTERS.items():
+        _, notes = page("instructors.md").split(f"### {number:02} {chapter.title}\n")
+        notes = notes.split("###")[0]
+        assert all(f"**{heading}" in notes for heading in ("Show", "Ask", "Stumbles"))
+        assert any(f"`{each.id}`" in page("instructors.md") for each in chapter.exercises)
