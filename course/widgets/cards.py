@@ -36,6 +36,7 @@ def paragraphs(text: str) -> str:
         if block.startswith("    "):
             code = escape(re.sub(r"(?m)^    ", "", block))
             style = "margin:6px 0;padding:6px 10px;background:#8882;white-space:pre-wrap"
+            style += ";word-break:normal"  # JupyterLab would break a line in mid-word
             blocks.append(f'<pre style="{style}">{code}</pre>')
         else:
             blocks.append(f'<div style="margin:4px 0;white-space:pre-line">{prose(block)}</div>')

@@ -212,7 +212,8 @@ def _judge_cut(call: Call, trace: Trace, before: list[Axis], made: list[Axis]) -
     suspicion = call.suspect(
         "view-instead-of-permute",
         f"{call.name} turns {source} into {describe(trace.shape)}. It keeps the values in their "
-        f"old order and only cuts them anew, so the axis {moved[0]} is scrambled and not moved.",
+        "old order and only cuts them anew, so the axis of size "
+        f"{moved[0].size} is scrambled and not moved.",
         "Reorder the axes with permute or transpose. Reshape only to merge or split neighbours.",
         trace,
         *before,
