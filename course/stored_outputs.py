@@ -35,7 +35,11 @@ def before_save(model: dict[str, Any], **_: Any) -> None:
 def trust(notebooks: Iterable[Path]) -> None:
     """Sign our own untouched notebooks: JupyterLab hides an unsigned notebook's stored SVG."""
     import nbformat.sign  # slow, and only needed when notebooks were just copied
+    from jupyter_core.paths import jupyter_data_dir
 
-    notary = nbformat.sign.NotebookNotary()
+    # Left to find this folder, the notary starts a Jupyter application, which resets logging.
+    folder = Path(jupyter_data_dir())
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    notary = nbformat.sign.NotebookNotary(data_dir=str(folder))
     for path in notebooks:
         notary.sign(nbformat.read(path, as_version=4))

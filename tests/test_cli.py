@@ -1,7 +1,9 @@
 import os
 import sys
 
+import nbformat
 import pytest
+from nbformat.sign import NotebookNotary
 
 from course import cli, progress
 from course.catalog import CHAPTERS
@@ -15,6 +17,7 @@ SHEET = "exercises/04_gate_math.ipynb"
 def course(tmp_path, monkeypatch, capfd):
     """Run the command in an empty folder; give its output, or the message that it exits with."""
     monkeypatch.delenv("COURSE_WORKSPACE")
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
@@ -32,6 +35,13 @@ def test_start_copies_the_notebooks_and_never_overwrites(course, tmp_path):
     (tmp_path / "workspace/notebooks/00_start_here.ipynb").unlink()
     assert "1 notebooks added" in course("start", "--no-launch")
     assert (tmp_path / "workspace" / SHEET).read_text() == "my work"
+
+
+def test_a_fresh_workspace_is_trusted_so_that_its_pictures_show(course, tmp_path):
+    course("start", "--no-launch")
+    notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
+    chapter = nbformat.read(tmp_path / "workspace/notebooks/04_gate_math.ipynb", as_version=4)
+    assert notary.check_signature(chapter)
 
 
 def test_a_workspace_without_solutions_stays_without_them(course, tmp_path):

@@ -187,7 +187,8 @@ class _Drawing:
 def draw_conventions(source: str, target: str, cell: str, tensor: str) -> Picture:
     code = conversion(source, target, cell, tensor)
     lesson = _LESSONS[cell if tensor == "bias" else tensor]
-    picture = Picture(f"The {cell}'s {tensor}, from {source} to {target}: {code}. {lesson}")
+    spoken = "; ".join(code.splitlines())
+    picture = Picture(f"The {cell}'s {tensor}, from {source} to {target}: {spoken}. {lesson}")
     strip = picture.code(0, 0, code)
     picture.text(0, strip.bottom + 20, lesson)
     drawing, top = _Drawing(picture, source, target, cell, tensor), strip.bottom + 42
