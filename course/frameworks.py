@@ -75,6 +75,13 @@ def run_onnx(operator: str, X: Any, W: Any, R: Any, B: Any, **attributes: Any) -
             )
     feed = {"X": arrays.pop("X")}
     directions, _, hidden = arrays["R"].shape
+    wanted = (directions, gates * hidden, feed["X"].shape[-1])
+    # Some releases of ONNX Runtime do not check this, and read whatever lies beyond the array.
+    if arrays["W"].shape != wanted or arrays["R"].shape[1] != gates * hidden:
+        raise CourseError(
+            f"ONNX's {operator} takes W as ({layouts[1]}) and R as ({layouts[2]}). Yours are "
+            f"{arrays['W'].shape} and {arrays['R'].shape}, and X has F={wanted[-1]}."
+        )
     implied = {
         "hidden_size": hidden,
         "direction": "bidirectional" if directions == 2 else "forward",

@@ -23,7 +23,8 @@ subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], start_ne
 """
 LOOKS_AROUND = """
 import os, socket, course.workspace
-assert os.listdir() == os.listdir("/dev/shm") == []
+own = f"__KMP_REGISTERED_LIB_{{os.getpid()}}_{{os.getuid()}}"  # conda's OpenMP, after each fork
+assert os.listdir() == [] and os.listdir("/dev/shm") in ([], [own])
 assert len([name for name in os.listdir("/proc") if name.isdigit()]) == 2
 assert "TEST_SECRET" not in os.environ
 assert [path for path in {private!r} if os.path.exists(path)] == []

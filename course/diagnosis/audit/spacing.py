@@ -84,7 +84,8 @@ def measure(when: pd.Series, same: np.ndarray) -> Spacing:
             snap = f"{local}.dt.normalize()" if (moments % DAY).any() else ""
             steps = np.where(same, np.busday_count(days[:-1], days[1:]), 1)
             if (steps != in_steps(days.astype(int), 1)).any():  # some weekend was skipped
-                open_days = np.busday_count(days[:-1] + 1, days[1:], holidays=_holidays()) + 1
+                morrows = days[:-1] + np.timedelta64(1, "D")
+                open_days = np.busday_count(morrows, days[1:], holidays=_holidays()) + 1
                 excused = np.where(steps > 1, open_days, steps)
                 if (excused == 1).all():
                     return Spacing(excused, "1 business day", "B", snap, int((steps - 1).sum()))

@@ -70,7 +70,7 @@ class Call:
             raise ValueError(f"The rule for {self.name} gave {trace} for {tuple(tensor.shape)}.")
         for source in (*self.inputs, main):
             trace.marks.update(source.marks)
-            trace.tags |= source.tags
+            trace.tags = trace.tags | source.tags  # torch.compile 2.10 fails on |= here
             trace.learned |= source.learned
             trace.run = source.run or trace.run
             run = source.run

@@ -9,7 +9,9 @@ from course.diagnosis.doctor.case import Case, Suspicion
 from course.diagnosis.doctor.places import learner_place
 from course.diagnosis.doctor.rules import arithmetic
 
-_DTYPE = re.compile(r"dtype|scalar type|Input type|same type|not implemented for '", re.IGNORECASE)
+_DTYPE = re.compile(
+    r"dtype|scalar type|Input type|same type|have the type|not implemented for '", re.IGNORECASE
+)
 _TUPLE = re.compile(
     r"'(tuple|PackedSequence)'|not (tuple|PackedSequence)|got \(?(tuple|PackedSequence)"
     r"|tuple indices|concatenate tuple|multiply sequence"
