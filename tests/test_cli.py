@@ -7,7 +7,7 @@ from nbformat.sign import NotebookNotary
 
 from course import cli, progress
 from course.catalog import CHAPTERS
-from course.launching import lab_command
+from course.launching import lab_command, launch
 from tests.material import ROOT
 
 SHEET = "exercises/04_gate_math.ipynb"
@@ -84,3 +84,16 @@ def test_other_options_go_to_jupyterlab_and_replace_the_defaults(course, monkeyp
     command = lab_command(os.curdir, given)
     assert command[-3:] == ["--ip=localhost", "--port", "9000"]
     assert not any("127.0.0.1" in argument for argument in command)
+
+
+@pytest.mark.parametrize(("chosen", "threads"), [({}, "1"), ({"OMP_NUM_THREADS": "4"}, "4")])
+def test_kernels_get_one_thread_unless_the_learner_chose(tmp_path, monkeypatch, chosen, threads):
+    def start(*_):
+        raise SystemExit(os.environ["OMP_NUM_THREADS"])
+
+    monkeypatch.setattr(os, "environ", {"PATH": "", **chosen})
+    monkeypatch.setattr("os.execv", start)
+    monkeypatch.setattr("subprocess.call", start)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with pytest.raises(SystemExit, match=threads):
+        launch(tmp_path, [])

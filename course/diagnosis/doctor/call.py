@@ -47,9 +47,13 @@ class Call:
         return self._traces[id(tensor)]
 
     def path(self, trace: Trace, axes: Sequence[Axis] | None = None) -> tuple[Step, ...]:
-        """A tensor's path, continued to this call."""
+        """A tensor's path, continued into this call, or through it if the new `axes` are given."""
         step = Step(self.title, self.place, trace.axes if axes is None else tuple(axes))
-        return trace.path if trace.path[-1] == step else (*trace.path[1 - PATH_LENGTH :], step)
+        if trace.path[-1] == step:
+            return trace.path
+        if axes is None:
+            step = step._replace(operation=f"into {self.title}")
+        return (*trace.path[1 - PATH_LENGTH :], step)
 
     def emit(
         self,

@@ -181,7 +181,7 @@ def test_the_picture_follows_an_axis_through_a_transpose():
         out, _ = nn.GRU(3, 8, batch_first=True)(x.transpose(0, 1))  # <b>
         F.mse_loss(out, torch.randn(6, 4, 8))
     path = report.findings[0].path
-    assert [step.operation for step in path] == ["named input", "transpose", "GRU"]
+    assert [step.operation for step in path] == ["named input", "transpose", "into GRU"]
     assert [(axis.name, axis.sources) for axis in path[1].axes[:2]] == [
         ("time", (1,)),
         ("batch", (0,)),

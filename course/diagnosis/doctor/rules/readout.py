@@ -33,8 +33,8 @@ def swapped(call: Call, trace: Trace, run: Run, evidence: str) -> Suspicion:
         "batch-first-mismatch",
         f"{run.name} has batch_first={run.batch_first}, so it takes the data as "
         f"{run.batch.size} samples of {run.time.size} steps. {evidence}",
-        f"Give {run.name} batch_first={not run.batch_first}, or swap the data's first two axes "
-        "with transpose(0, 1).",
+        f"Give {run.name} batch_first={not run.batch_first}. Or swap the data's first two axes "
+        "with transpose(0, 1), and index the output to match.",
         trace,
         run.batch,
         run.time,
