@@ -15,7 +15,7 @@ dependencies:
   - matplotlib-base>=3.9
   - nbclient>=0.10
   - nbformat>=5.10
-  - numpy>=2.0
+  - numpy>=2.1
   - onnx>=1.17
   - onnxruntime>=1.20
   - pandas>=2.2
