@@ -22,8 +22,9 @@ def measure(name: str, workspace: str) -> tuple[float, float, float]:
     """Seconds with the kernel's start, the kernel's CPU seconds, and its peak megabytes."""
     notebook = nbformat.read(material() / "notebooks" / name, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(USAGE))
+    env = {"OMP_NUM_THREADS": "1", **os.environ, "COURSE_WORKSPACE": workspace}
     start = perf_counter()
-    NotebookClient(notebook).execute(env={**os.environ, "COURSE_WORKSPACE": workspace})
+    NotebookClient(notebook).execute(env=env)
     printed = "".join(output.text for output in notebook.cells[-1].outputs)
     cpu, peak = map(float, printed.split())
     return perf_counter() - start, cpu, peak

@@ -31,7 +31,7 @@ def launch(workspace: Path, extra: Sequence[str]) -> int:
     command = lab_command(workspace.resolve(), extra)
     # The environment need not be activated, yet `course` should work in JupyterLab's terminal.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    # The models are too small to gain from threads, which stall each other on a busy computer.
+    # These small models gain little from threads, which stall each other on a busy computer.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     sys.stdout.flush()
     if os.name == "posix":
