@@ -1,29 +1,30 @@
 """What the shape doctor costs: a training step of chapter 08's model, and a long loop's memory."""
 
 import gc
-import json
 import time
 import tracemalloc
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 from typing import Any
 
+import nbformat
 import torch
 from torch import nn
 
 from course import data
+from course.catalog import CHAPTERS
 from course.diagnosis.doctor import watch
+from course.workspace import material
 
-NOTEBOOK = Path(__file__).parent.parent / "notebooks" / "08_forecasting.ipynb"
+NOTEBOOK = material() / "notebooks" / CHAPTERS[8].notebook
 B, T = 128, 24  # as the chapter trains
 ROUNDS, STEPS = 15, 20
 
 
 def forecaster(features: int) -> nn.Module:
     """The chapter's own model, built from the notebook's source."""
-    cells = json.loads(NOTEBOOK.read_bytes())["cells"]
-    sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    cells = nbformat.read(NOTEBOOK, as_version=4).cells
+    sources = (cell.source for cell in cells if cell.cell_type == "code")
     source = next(source for source in sources if "class Forecaster(" in source)
     names: dict[str, Any] = {"torch": torch, "nn": nn}
     exec(compile(source, NOTEBOOK, "exec"), names)
