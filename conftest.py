@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from typing import Any
 
 # The workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -14,3 +15,9 @@ os.environ["JUPYTER_DATA_DIR"] = _scratch.name
 
 def pytest_unconfigure() -> None:
     _scratch.cleanup()
+
+
+def pytest_collectstart(collector: Any) -> None:
+    # nbval compares the text of every output. A picture's numbers are tested with its widget.
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("image/svg+xml", "text/html")

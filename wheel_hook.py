@@ -1,16 +1,24 @@
-"""Put the notebooks inside a built wheel. An editable install reads the checkout's own."""
+"""Put the built-in pack inside a built wheel. An editable install reads the checkout's own."""
 
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+PACK = (
+    "course.toml",
+    "notebooks/*.ipynb",
+    "exercises/*.ipynb",
+    "solutions/*.ipynb",
+    "solutions/keys/*.py",
+)
 
-class CarryNotebooks(BuildHookInterface):
+
+class CarryPack(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             return
-        for folder in ("notebooks", "exercises", "solutions"):
-            for notebook in Path(self.root, folder).glob("*.ipynb"):
-                target = f"course/material/{folder}/{notebook.name}"
-                build_data["force_include"][str(notebook)] = target
+        for pattern in PACK:
+            for path in Path(self.root).glob(pattern):
+                target = f"course/material/{path.relative_to(self.root).as_posix()}"
+                build_data["force_include"][str(path)] = target

@@ -13,7 +13,7 @@ from torch import nn
 
 from course import data
 from course.catalog import CHAPTERS
-from course.diagnosis.doctor import watch
+from course.shape_doctor.watcher import watch
 from course.workspace import material
 
 NOTEBOOK = material() / "notebooks" / CHAPTERS[8].notebook

@@ -10,9 +10,9 @@ _HOMES = {
     "doctor": "course.shape_doctor",
     "hint": "course.learner",
     "predict": "course.learner",
-    "raises": "course.live_errors",
+    "raises": "course.learner.live_errors",
     "show": "course.widgets.tensor",
-    "show_progress": "course.overview",
+    "show_progress": "course.learner.overview",
     "strict_checks": "course.learner",
 }
 

@@ -1,7 +1,9 @@
-"""The error for a call that the caller can mend."""
+"""The error for a call that the caller can fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from course.language import _
 
 
 class CourseError(ValueError):
@@ -14,4 +16,4 @@ class CourseError(ValueError):
 def suggestion(typed: object, known: Iterable[object]) -> str:
     """A sentence offering the nearest known name, or nothing when none is near."""
     near = get_close_matches(str(typed), [str(name) for name in known], n=1)
-    return f" Did you mean {near[0]!r}?" if near else ""
+    return " " + _("Did you mean {name}?", name=repr(near[0])) if near else ""

@@ -1,41 +1,5 @@
-"""Open JupyterLab on a workspace."""
+"""A released path to `course.workspace.launching`."""
 
-import os
-import signal
-import subprocess
-import sys
-from collections.abc import Sequence
-from pathlib import Path
+from course.workspace.launching import FIRST_NOTEBOOK, lab_command, launch
 
-FIRST_NOTEBOOK = "notebooks/00_start_here.ipynb"
-
-
-def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
-    """JupyterLab on loopback with its token, unless `extra` says otherwise."""
-    defaults = {
-        "--ServerApp.root_dir": str(workspace),
-        "--FileContentsManager.pre_save_hook": "course.stored_outputs.before_save",
-        "--ServerApp.ip": "127.0.0.1",
-        "--LabApp.default_url": f"/lab/tree/{FIRST_NOTEBOOK}",
-    }
-    # Jupyter refuses an option that is given twice.
-    given = {argument.split("=")[0].rpartition(".")[2].lstrip("-") for argument in extra}
-    options = [f"{k}={v}" for k, v in defaults.items() if k.rpartition(".")[2] not in given]
-    # Jupyter refuses root by default, and containers have no other user.
-    as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    return [sys.executable, "-m", "jupyterlab", *options, *(set(as_root) - set(extra)), *extra]
-
-
-def launch(workspace: Path, extra: Sequence[str]) -> int:
-    """Run JupyterLab until it is stopped, and return its exit status."""
-    command = lab_command(workspace.resolve(), extra)
-    # The environment need not be activated, yet `course` should work in JupyterLab's terminal.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    # These small models gain little from threads, which stall each other on a busy computer.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    sys.stdout.flush()
-    if os.name == "posix":
-        os.execv(sys.executable, command)
-    # Ctrl-C is JupyterLab's to answer.
-    signal.signal(signal.SIGINT, lambda *_: None)
-    return subprocess.call(command)
+__all__ = ["FIRST_NOTEBOOK", "lab_command", "launch"]

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from course.launching import FIRST_NOTEBOOK
+from course.workspace.launching import FIRST_NOTEBOOK
 
 c = get_config()  # noqa: F821  (JupyterHub provides it)
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from course import learner
+from course.learner import answering as learner
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from course.launching import FIRST_NOTEBOOK
+from course.workspace.launching import FIRST_NOTEBOOK
 
 PATIENCE_MS = 120_000
 expect.set_options(timeout=30_000)

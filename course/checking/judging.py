@@ -1,116 +1,119 @@
-"""One judge for the learner, the tests and the instructor."""
+"""One judge for the learner, the author and the instructor."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from textwrap import indent
-from typing import Any, Literal
+from typing import Any
 
+from course.checking import feedback
 from course.checking.cases import Case, plan_cases
 from course.checking.comparing import Comparison
 from course.checking.exercise import Exercise, Mistake, Unmet
-from course.checking.running import Observation, describe_inputs, observe
-
-Status = Literal["passed", "failed", "not attempted"]
+from course.checking.marks import Mark, Problem
+from course.checking.running import Observation, observe
+from course.errors import CourseError
+from course.language import _
 
 
 @dataclass(frozen=True)
-class Verdict:
-    status: Status
-    message: str
-    mistake: str | None = None
-    raised_on: Case | None = None  # the case shown, when the answer raised on it
+class Verdict(Mark):
+    """A mark that still has its judge, and so can be put into words."""
+
+    judge: "Judge" = field(kw_only=True, repr=False)
 
     @property
-    def passed(self) -> bool:
-        return self.status == "passed"
+    def message(self) -> str:
+        return feedback.describe(self, self.judge.exercise, self.judge.cases)
+
+    @property
+    def raised_on(self) -> Case | None:
+        """The case shown, when the answer raised an error on it."""
+        raised = self.problem and self.problem.kind.startswith("raised")
+        return self.judge.cases[self.case] if raised and self.case is not None else None
 
 
 class Judge:
-    """An exercise's cases under one seed. `watch` runs an answer; `verdict` only reads numbers.
+    """An exercise's cases under one seed. `watch` runs an answer; `mark` only reads numbers.
 
-    A grader calls the two in different processes, and keeps one judge for a whole class.
+    A grader has answers watched in another process, and keeps one judge for a whole class.
     """
 
     def __init__(self, exercise: Exercise, seed: int = 0) -> None:
-        self.exercise = exercise
+        self.exercise, self._public = exercise, exercise.public
         self.cases = plan_cases(exercise.sizes, seed)
         self._mistakes_seen: dict[tuple[str, int], Observation] = {}
 
     def watch(self, answer: Callable[..., Any]) -> list[Observation]:
-        return [observe(self.exercise, answer, case) for case in self.cases]
+        return [observe(self._public, answer, case) for case in self.cases]
 
     def judge(self, answer: Callable[..., Any]) -> Verdict:
         return self.verdict(self.watch(answer))
 
+    def verdict(self, seen: Sequence[Observation]) -> Verdict:
+        return Verdict(**vars(self.mark(seen)), judge=self)
+
+    def accepts(self, answer: Callable[..., Any]) -> bool:
+        """Whether the answer passes. Quicker than `judge`, since it stops at the first failure."""
+        seen = (observe(self._public, answer, case) for case in self.cases)
+        return not any(self._problem(index, mine) for index, mine in enumerate(seen))
+
     @cached_property
     def expected(self) -> list[Observation]:
         seen = self.watch(self.exercise.oracle)
-        for observation in seen:
-            if observation.error:
-                reason = f"{observation.error}: {observation.error_text}"
-                raise RuntimeError(f"The reference answer to {self.exercise.id} raised {reason}")
+        if failed := next((observation for observation in seen if observation.error), None):
+            error = f"{failed.error}: {failed.error_text}"
+            raise CourseError(
+                _("The oracle of `{id}` raised {error}", id=self.exercise.id, error=error)
+            )
         return seen
 
-    def verdict(self, seen: Sequence[Observation]) -> Verdict:
+    def mark(self, seen: Sequence[Observation]) -> Mark:
         # torch raises NotImplementedError too, but always with a message.
         if all(o.error == "NotImplementedError" and not o.error_text for o in seen):
-            return Verdict("not attempted", "Replace `raise NotImplementedError` with your code.")
-        problems = [self._problem(i, seen[i], right) for i, right in enumerate(self.expected)]
-        failing = [index for index, problem in enumerate(problems) if problem]
-        if not failing:
-            return Verdict("passed", f"Right on all {len(self.cases)} cases.")
-        shown = min(failing, key=self._order_of_showing)
-        case, mistake = self.cases[shown], self._recognise(seen, shown)
-        parts = [problems[shown]]
-        if case.edge:
-            parts.insert(0, f"Your answer works on ordinary sizes, but not when {case.edge}.")
-        if mistake:
-            parts.append(f"{mistake.explanation} (See section {mistake.section} of the chapter.)")
-        parts.append(f"The case: {describe_inputs(self.exercise, case)}.")
-        if seen[shown].printed.strip():
-            parts += [
-                "On this case your code printed:",
-                indent(seen[shown].printed.rstrip(), "    "),
-            ]
-        raised_on = case if seen[shown].error not in ("", Unmet.__name__) else None
-        return Verdict("failed", "\n\n".join(parts), mistake.name if mistake else None, raised_on)
+            return Mark("not attempted", Problem("stub"))
+        for shown in sorted(range(len(self.cases)), key=self._order_of_showing):
+            if problem := self._problem(shown, seen[shown]):
+                # Right values from PyTorch would match any mistake that fails only at an edge.
+                mistake = None if problem.kind == "used-torch" else self._recognise(seen, shown)
+                name = mistake.name if mistake else None
+                return Mark("failed", problem, name, shown, seen[shown].printed)
+        return Mark("passed")
 
-    def _order_of_showing(self, index: int) -> tuple[bool, int]:
+    def _order_of_showing(self, index: int) -> tuple[bool, bool, int]:
         case = self.cases[index]
-        return bool(case.edge), sum(case.sizes.values())
+        return bool(case.edge), bool(case.values), sum(case.sizes.values())
 
-    def _difference(self, index: int, mine: Observation, other: Observation) -> str:
+    def _difference(self, index: int, mine: Observation, other: Observation) -> Problem | None:
         assert mine.value is not None and other.value is not None
-        setting = Comparison(
-            self.exercise.returns, self.cases[index].sizes, self.exercise.tolerance
-        )
-        return setting.difference(mine.value, other.value)
+        comparison = Comparison(self.exercise, self.cases[index])
+        in_value = comparison.difference(mine.value, other.value)
+        return in_value or comparison.gradient(mine.gradients, other.gradients)
 
-    def _problem(self, index: int, mine: Observation, right: Observation) -> str:
+    def _problem(self, index: int, mine: Observation) -> Problem | None:
         if mine.error == Unmet.__name__:
-            return mine.error_text or "Your answer broke a rule of the exercise."
+            return Problem("rule", {"rule": mine.error_kind, "facts": mine.facts})
         if mine.error:
-            where = f" at `{mine.error_line}`" if mine.error_line else ""
-            text = indent(mine.error_text.strip() or "(no message)", "    ", lambda _: True)
-            return f"Your code raised {mine.error}{where}:\n\n{text}"
-        difference = self._difference(index, mine, right)
-        if mine.changed and not difference:
-            return (
-                f"The result is right, but your code changed its input `{mine.changed[0]}`, which "
-                "the caller may still need. Look for `+=`, `*=`, an assignment into it, or a "
-                "method whose name ends in an underscore."
-            )
-        return difference
+            facts = {"error": mine.error, "line": mine.error_line, "text": mine.error_text.strip()}
+            return Problem("raised-at" if mine.error_line else "raised", facts)
+        if difference := self._difference(index, mine, self.expected[index]):
+            return difference
+        if mine.changed:
+            return Problem("changed", {"name": mine.changed[0]})
+        return Problem("used-torch") if mine.used_torch else None
 
     def _behaves_like(self, mistake: Mistake, index: int, mine: Observation) -> bool:
         key = mistake.name, index
         if key not in self._mistakes_seen:
-            self._mistakes_seen[key] = observe(self.exercise, mistake.answer, self.cases[index])
+            self._mistakes_seen[key] = observe(self._public, mistake.answer, self.cases[index])
         theirs = self._mistakes_seen[key]
         if mine.error or theirs.error:
-            return (mine.error, mine.error_text) == (theirs.error, theirs.error_text)
-        return mine.changed == theirs.changed and not self._difference(index, mine, theirs)
+            # Our own errors have a kind. A framework's have only their text.
+            errors = {(o.error, o.error_kind or o.error_text) for o in (mine, theirs)}
+            return len(errors) == 1
+        same_effects = (
+            mine.changed == theirs.changed and mine.gradients.keys() == theirs.gradients.keys()
+        )
+        return same_effects and not self._difference(index, mine, theirs)
 
     def _recognise(self, seen: Sequence[Observation], shown: int) -> Mistake | None:
         """The closest mistake that matches on the case shown and on all the ordinary ones."""

@@ -11,6 +11,7 @@ MOST_ITEMS = 2_000
 DEEPEST = 6
 
 Plain = dict[str, Any]
+_VIEWABLE = (torch.float32, torch.float64, torch.int64)  # as NumPy arrays, with no copy
 
 
 def _block(kind: str, value: Any) -> Plain:
@@ -44,11 +45,29 @@ def to_plain(value: Any, depth: int = 0) -> Plain:
     return {"type": "other", "name": type(value).__name__}
 
 
-def fingerprint(value: Any) -> str:
-    """Text that changes when an input's contents do."""
+def _settings(layer: torch.nn.Module) -> list[Any]:
+    """What one of torch's own layers was set to do. Its mode is not part of that."""
+    own = type(layer).__module__.startswith("torch.")
+    return [
+        (name, value)
+        for name, value in (vars(layer).items() if own else ())
+        if isinstance(value, int | float | str | tuple) and name != "training" and name[0] != "_"
+    ]
+
+
+def fingerprint(value: Any, depth: int = 0) -> Any:
+    """A value that changes when an input's contents or settings do."""
     pandas = sys.modules.get("pandas")
     if isinstance(value, torch.nn.Module):
-        value = dict(value.state_dict())
-    elif pandas and isinstance(value, pandas.DataFrame | pandas.Series):
-        return str(value.to_csv())
+        frozen = [weight.requires_grad for weight in value.parameters()]
+        return fingerprint(value.state_dict()), frozen, list(map(_settings, value.modules()))
+    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        return value.to_csv()
+    if isinstance(value, torch.Tensor) and value.dtype in _VIEWABLE and not value.is_sparse:
+        value = value.detach().numpy() if value.is_cpu else value.shape
+    if isinstance(value, np.ndarray):
+        return value.shape, value.dtype, value.tobytes()
+    if depth < DEEPEST and isinstance(value, list | tuple | dict):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return [(key, fingerprint(item, depth + 1)) for key, item in items]
     return repr(to_plain(value))

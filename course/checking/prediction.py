@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
@@ -39,14 +39,19 @@ class Prediction(ABC):
 @dataclass(frozen=True)
 class ShapePrediction(Prediction):
     sizes: Mapping[str, int]
-    shape: Mapping[str, str]  # each axis, in order, and a few words on where it comes from
+    # Each axis, in order, and a few words on where it comes from. Pairs may repeat an axis.
+    shape: Mapping[str, str] | Sequence[tuple[str, str]]
     why: str
     slips: Mapping[str, str] = field(default_factory=dict)  # a likely wrong shape, and its cause
 
     @property
+    def origins(self) -> list[tuple[str, str]]:
+        pairs = self.shape.items() if isinstance(self.shape, Mapping) else self.shape
+        return [(axis.strip(), origin) for axis, origin in pairs]
+
+    @property
     def axes(self) -> list[str]:
-        # A trailing space lets a shape repeat an axis: {"B": ..., "B ": ...}.
-        return [axis.strip() for axis in self.shape]
+        return [axis for axis, _ in self.origins]
 
     @property
     def answer(self) -> str:
@@ -66,7 +71,7 @@ class ShapePrediction(Prediction):
         marks = self._matches(typed, expected)
         lined_up = len(typed) == len(expected)
         remarks = []
-        for index, (axis, origin) in enumerate(zip(self.axes, self.shape.values())):
+        for index, (axis, origin) in enumerate(self.origins):
             size = self.numbers[index]
             right = axis if axis in ("None", str(size)) else f"{axis}={size}"
             correct = index < len(marks) and marks[index]
@@ -116,6 +121,7 @@ class ChoicePrediction(Prediction):
     choices: Mapping[str, str]  # each choice, and what to tell someone who picks it wrongly
     answer: str
     why: str
+    shows: str = ""  # what the answering cells print that proves the answer
 
     def _pick(self, text: str) -> str:
         """The choice that was meant: all of it, its letter, or words that only it holds."""

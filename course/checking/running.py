@@ -3,18 +3,20 @@
 import contextlib
 import io
 import random
+import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from course.checking.cases import Case, Draw
-from course.checking.exercise import Exercise
+from course.checking.exercise import PublicHalf, Unmet
 from course.checking.plain import Plain, fingerprint, to_plain
-from course.checking.symbols import written
 
 MOST_PRINTED = 1_000
 
@@ -25,10 +27,14 @@ class Observation:
 
     value: Plain | None = None
     error: str = ""  # the exception's type, if it raised
+    error_kind: str = ""  # a broken rule, or the `kind` of one of the course's own errors
     error_text: str = ""
     error_line: str = ""  # the learner's own line
+    facts: dict[str, Any] = field(default_factory=dict)  # about a broken rule
     changed: list[str] = field(default_factory=list)  # inputs that it modified
     printed: str = ""
+    gradients: dict[str, Plain] = field(default_factory=dict)  # by input; absent if none arrives
+    used_torch: bool = False
 
 
 class _FirstLines(io.StringIO):
@@ -38,13 +44,28 @@ class _FirstLines(io.StringIO):
 
 
 @contextlib.contextmanager
-def seeded_inputs(exercise: Exercise, case: Case) -> Iterator[tuple[dict[str, Any], Draw]]:
+def seeded_inputs(exercise: PublicHalf, case: Case) -> Iterator[tuple[dict[str, Any], Draw]]:
     """Fresh inputs for a case. The caller's random state is put back afterwards."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.default_generator.manual_seed(case.seed)
-        draw = Draw(case.sizes, random.Random(case.seed))
+        draw = Draw(case.sizes, random.Random(case.seed), case.values)
         yield exercise.inputs(draw), draw
+
+
+@contextlib.contextmanager
+def _noting_torch(calls: list[str]) -> Iterator[None]:
+    def note(frame: FrameType, event: str, function: Any) -> None:
+        home = function.__module__ if event == "c_call" else frame.f_globals.get("__name__")
+        if str(home).partition(".")[0] == "torch":
+            calls.append(str(home))
+
+    profiler = sys.getprofile()
+    sys.setprofile(note)
+    try:
+        yield
+    finally:
+        sys.setprofile(profiler)
 
 
 def _own_line(error: BaseException, answer: Any) -> str:
@@ -58,46 +79,62 @@ def _own_line(error: BaseException, answer: Any) -> str:
     return (traceback.StackSummary.extract(iter(frames[-1:]))[0].line or "") if frames else ""
 
 
-def observe(exercise: Exercise, answer: Callable[..., Any], case: Case) -> Observation:
+def _raised(error: BaseException, answer: Any, printed: str) -> Observation:
+    kind = getattr(error, "kind", "")
+    facts = error.facts if isinstance(error, Unmet) else {}
+    return Observation(
+        error=type(error).__name__,
+        error_kind=kind[:MOST_PRINTED] if isinstance(kind, str) else "",
+        error_text=str(error)[:MOST_PRINTED],
+        error_line=_own_line(error, answer),
+        facts={k: v if type(v) in (int, float) else str(v)[:200] for k, v in facts.items()},
+        printed=printed,
+    )
+
+
+def _gradients(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> dict[str, Plain]:
+    """For each input named, the gradient of an uneven sum of all that the answer returns."""
+    found = {}
+    with (
+        seeded_inputs(exercise, case) as (inputs, _),
+        contextlib.redirect_stdout(_FirstLines()),
+        contextlib.suppress(Exception),  # code that cannot be differentiated has no gradient
+    ):
+        sources = {
+            name: list(given.parameters())
+            if hasattr(given, "parameters")
+            else [given.requires_grad_()]
+            for name, given in inputs.items()
+            if name in exercise.gradients
+        }
+        results = filter(torch.is_tensor, tree_leaves(exercise.observe(answer, inputs)))
+        total: Any = sum((r.flatten() * torch.arange(r.numel()).cos()).sum() for r in results)
+        for name, tensors in sources.items():
+            slopes = torch.autograd.grad(total, tensors, retain_graph=True, materialize_grads=True)
+            found[name] = to_plain(torch.cat([slope.flatten() for slope in slopes]))
+    return found
+
+
+def observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Observation:
     printed = _FirstLines()
+    calls: list[str] = []
+    noting = _noting_torch(calls) if exercise.without_torch else contextlib.nullcontext()
     with seeded_inputs(exercise, case) as (inputs, _):
         guarded = {name: value for name, value in inputs.items() if name not in exercise.may_change}
         before = {name: fingerprint(value) for name, value in guarded.items()}
         try:
-            with contextlib.redirect_stdout(printed):
-                value = to_plain(exercise.observe(answer, inputs))
+            with contextlib.redirect_stdout(printed), noting:
+                result = exercise.observe(answer, inputs)
+            value = to_plain(result)
         except (Exception, SystemExit) as error:
-            return Observation(
-                error=type(error).__name__,
-                error_text=str(error)[:MOST_PRINTED],
-                error_line=_own_line(error, answer),
-                printed=printed.getvalue(),
-            )
+            return _raised(error, answer, printed.getvalue())
         changed = [name for name in guarded if fingerprint(guarded[name]) != before[name]]
-    return Observation(value, changed=changed, printed=printed.getvalue())
-
-
-def sized_shape(axes: str | None, shape: Any) -> str:
-    """A shape as feedback writes it: (B=3, H=5)."""
-    names = axes.split() if axes else [""] * len(shape)
-    return written([f"{a}={n}" if a and not a.isdigit() else str(n) for a, n in zip(names, shape)])
-
-
-def describe_inputs(exercise: Exercise, case: Case) -> str:
-    """The inputs of a case in one line, with their axes named."""
-
-    def describe(value: Any, draw: Draw) -> str:
-        if hasattr(value, "shape"):
-            axes = draw.axes_of(value)
-            small = isinstance(value, torch.Tensor) and value.ndim == 1 and len(value) <= 9
-            listed = f" = {value.tolist()}" if small and not value.is_floating_point() else ""
-            return f" {sized_shape(axes, value.shape)}{listed}"
-        if isinstance(value, list | tuple) and value and hasattr(value[0], "shape"):
-            return " =" + " and".join(describe(item, draw) for item in value[:4])
-        if isinstance(value, int | float | str | list | tuple | Mapping | torch.nn.Module):
-            text = repr(value)
-            return f" = `{text}`" if len(text) <= 80 and "\n" not in text else ""
-        return ""
-
-    with seeded_inputs(exercise, case) as (inputs, draw):
-        return ", ".join(f"`{name}`{describe(value, draw)}" for name, value in inputs.items())
+    # Right answers share out the gradient of a tie in different ways.
+    gradients = _gradients(exercise, answer, case) if exercise.gradients and not case.values else {}
+    return Observation(
+        value,
+        changed=changed,
+        printed=printed.getvalue(),
+        gradients=gradients,
+        used_torch=any(calls),
+    )

@@ -6,8 +6,8 @@ from functools import cache
 import torch
 
 from course import data
-from course.widgets.drawing import Box, Cell, Picture
-from course.widgets.palette import tone_of
+from course.display.drawing import Box, Cell, Picture
+from course.display.palette import tone_of
 
 DAYS = ("Friday", "Saturday", "Sunday")
 HOURS = tuple(f"{hour:02}:00" for hour in range(6, 13))

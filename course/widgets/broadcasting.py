@@ -6,10 +6,10 @@ from textwrap import wrap
 
 from torch import Tensor
 
+from course.display.drawing import Box, Cell, Picture, number
+from course.display.palette import tone_of
 from course.widgets.bike_block import Index, draw_block, element, mornings
-from course.widgets.drawing import Box, Cell, Picture, number
 from course.widgets.explorer import Explorer, menu, slider
-from course.widgets.palette import tone_of
 
 CELL = (39, 22)
 PITCH = 300

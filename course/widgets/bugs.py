@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from course import data
+from course.display.drawing import Box, Cell, Picture, number
 from course.errors import CourseError
-from course.widgets.drawing import Box, Cell, Picture, number
 from course.widgets.explorer import Explorer, menu, slider
 
 Model = Callable[[Tensor], Tensor]

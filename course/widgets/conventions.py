@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
+from course.display.palette import tone_of
 from course.widgets.explorer import Explorer, buttons
 from course.widgets.framework_layouts import (
     FRAMEWORKS,
@@ -23,7 +24,6 @@ from course.widgets.framework_layouts import (
     conversion,
     layout,
 )
-from course.widgets.palette import tone_of
 
 _ROLES = {"i": "input", "f": "forget", "o": "output", "r": "reset", "z": "update"}
 _LESSONS = {

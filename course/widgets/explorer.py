@@ -8,8 +8,8 @@ import anywidget
 import ipywidgets
 import traitlets
 
+from course.display.drawing import Picture
 from course.errors import CourseError
-from course.widgets.drawing import Picture
 
 _NATURAL_LABEL = {"description_width": "initial"}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
 from course.widgets.explorer import Explorer, buttons, slider
 
 GATES = {"i": "input", "f": "forget", "g": "candidate", "o": "output"}

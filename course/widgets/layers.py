@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch import nn
 
-from course.diagnosis.layer_inputs import Names
-from course.diagnosis.layer_table import Shape, Step, Trace
-from course.diagnosis.layer_trace import LayerTracer
+from course.display.drawing import MAX_WIDTH, Box, Cell, Picture, text_width, visible
+from course.display.palette import tone_of
 from course.errors import CourseError
-from course.widgets.drawing import MAX_WIDTH, Box, Cell, Picture, text_width, visible
+from course.shape_doctor.layer_inputs import Names
+from course.shape_doctor.layer_table import Shape, Step, Trace
+from course.shape_doctor.layer_trace import LayerTracer
 from course.widgets.explorer import Explorer, slider
-from course.widgets.palette import tone_of
 
 LINE = 25  # the height of one tensor
 MOST_LINES = 15

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import ipywidgets
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
 from course.widgets.explorer import Explorer, buttons
 
 FLOAT32_BYTES = 4

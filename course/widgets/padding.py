@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
 from course.widgets.explorer import Explorer, buttons, slider
 
 LONGEST = 7

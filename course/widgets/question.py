@@ -11,8 +11,8 @@ from course.checking.prediction import (
     Prediction,
     ShapePrediction,
 )
+from course.display.cards import Card
 from course.errors import CourseError
-from course.widgets.cards import Card
 from course.widgets.explorer import Panel
 
 

@@ -7,7 +7,7 @@ from itertools import product
 import torch
 from torch import Tensor, nn
 
-from course.widgets.drawing import Cell, Picture
+from course.display.drawing import Cell, Picture
 from course.widgets.explorer import Explorer, menu, slider, switch
 
 B, T, F, H = 3, 7, 2, 5

@@ -6,8 +6,8 @@ from itertools import permutations
 import numpy as np
 from torch import Tensor
 
+from course.display.drawing import Box, Cell, Picture, number
 from course.widgets.bike_block import Index, draw_block, element, meaning, mornings
-from course.widgets.drawing import Box, Cell, Picture, number
 from course.widgets.explorer import Explorer, buttons, menu, slider
 
 SHAPE = (2, 4, 3)

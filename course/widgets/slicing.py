@@ -3,10 +3,10 @@
 import numpy as np
 
 from course.data import BIKE_FEATURES
+from course.display.drawing import Cell, Picture, number
+from course.display.palette import tone_of
 from course.widgets.bike_block import DAYS, HOURS, Index, draw_block, element, meaning, mornings
-from course.widgets.drawing import Cell, Picture, number
 from course.widgets.explorer import Explorer, buttons
-from course.widgets.palette import tone_of
 
 CELL = (54, 18)
 LEFT = 84

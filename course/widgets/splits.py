@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from functools import cached_property
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
 from course.widgets.explorer import Explorer, buttons, slider
 
 ROWS = 20

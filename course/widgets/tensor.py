@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from course.display.drawing import MAX_WIDTH, Box, Cell, Picture, number, text_width, visible
+from course.display.palette import letter_of, tone_of
 from course.errors import CourseError
-from course.widgets.drawing import MAX_WIDTH, Box, Cell, Picture, number, text_width, visible
-from course.widgets.palette import letter_of, tone_of
 
 CELL_HEIGHT = 22
 GAP = 16

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from course import npu
+from course.display.drawing import Box, Cell, Picture
 from course.npu.staged import STAGES, BadStatus, StagedCall
 from course.npu.tiling import AXES, INPUTS, OUTPUTS
-from course.widgets.drawing import Box, Cell, Picture
 from course.widgets.explorer import Explorer, menu, slider, switch
 
 T, B, F, H = 6, 3, 4, 5

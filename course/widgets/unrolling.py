@@ -6,7 +6,7 @@ from itertools import product
 import torch
 from torch import Tensor, nn
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
 from course.widgets.explorer import Explorer, buttons, slider
 
 B, T, F, H, L = 3, 7, 2, 5, 3

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from course import data
+from course.display.drawing import Box, Cell, Picture, number
 from course.errors import CourseError
-from course.widgets.drawing import Box, Cell, Picture, number
 from course.widgets.explorer import Explorer, slider
 
 MOST_ROWS = 20

@@ -8,9 +8,9 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from course import progress
 from course.catalog import EXERCISES
 from course.widgets import explorers
+from course.workspace import progress
 from tests.lab import PATIENCE_MS, Lab, chromium, chromium_path, serve
 
 CHAPTER, SHEET = (f"{folder}/07_sliding_windows.ipynb" for folder in ("notebooks", "exercises"))

@@ -3,9 +3,9 @@ from itertools import product
 import pytest
 import torch
 
+from course.display.drawing import number
 from course.widgets.bike_block import mornings
 from course.widgets.broadcasting import LEFT, RIGHT, draw_broadcast
-from course.widgets.drawing import number
 
 
 @pytest.mark.parametrize("T", [2, 3, 4])

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import ipywidgets
 import pytest
 
+from course.display.drawing import MARGIN, MAX_WIDTH
 from course.widgets import explorers
-from course.widgets.drawing import MARGIN, MAX_WIDTH
 from course.widgets.explorer import positions
 
 every_explorer = pytest.mark.parametrize("name", explorers())

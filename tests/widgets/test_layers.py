@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
+from course.display.drawing import MAX_WIDTH
 from course.errors import CourseError
-from course.widgets.drawing import MAX_WIDTH
 from course.widgets.layers import layer_explorer
 from tests.widgets.test_every_explorer import overlap
 

@@ -3,8 +3,8 @@ from itertools import permutations
 
 import pytest
 
+from course.display.drawing import number
 from course.widgets.bike_block import mornings
-from course.widgets.drawing import number
 from course.widgets.reshaping import draw_reshape
 
 every_order = pytest.mark.parametrize("order", list(permutations(range(3))))

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from course import data
+from course.display.drawing import number
 from course.widgets.bike_block import meaning, mornings
-from course.widgets.drawing import number
 from course.widgets.slicing import draw_slice, slice_explorer
 
 

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from course import show
+from course.display.cards import Card
+from course.display.drawing import MAX_WIDTH
 from course.errors import CourseError
-from course.widgets.cards import Card
-from course.widgets.drawing import MAX_WIDTH
 
 
 def numbers(picture):

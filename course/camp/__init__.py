@@ -1,1 +1,0 @@
-"""`course grade`: mark a class's notebooks, and report what to teach again."""

@@ -1,0 +1,73 @@
+"""Commands for the author of a pack."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from course import packs
+from course.errors import CourseError
+from course.language import _
+from course.packs import manifest
+
+app = typer.Typer()
+
+Chapters = Annotated[list[int] | None, typer.Argument(metavar="[NN]...")]
+PackOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The pack, if you are not inside its folder.")
+]
+
+
+def _own_pack(named: Path | None) -> packs.Pack:
+    around = (folder for folder in (Path.cwd(), *Path.cwd().parents))
+    folder = named or next((f for f in around if (f / manifest.FILE_NAME).is_file()), None)
+    if folder is None:
+        raise CourseError(_("Run this in a pack or a checkout of the course, or give --pack."))
+    return packs.Pack(folder.resolve())
+
+
+@app.command()
+def build(
+    chapters: Chapters = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and run no kernel.")
+    ] = False,
+    run: Annotated[bool, typer.Option(help="Run the notebooks to refresh their outputs.")] = True,
+    pack: PackOption = None,
+) -> None:
+    """For authors: check the keys, derive exercises/ from solutions/ and refresh the outputs."""
+    from course.packs import building
+
+    own = _own_pack(pack)
+    if check:
+        building.check(own, chapters or ())
+        print(_("exercises/ is up to date, and the keys pass their checks."))
+        return
+    for path in building.build(own, chapters or (), run):
+        print(_("Wrote {path}", path=path.relative_to(own.folder)), flush=True)
+
+
+@app.command()
+def mutate(chapters: Chapters = None, pack: PackOption = None) -> None:
+    """For authors: change each solution a little, and list the changes that still pass."""
+    from course.packs import mutating
+
+    own = _own_pack(pack)
+    runs = [run for number in chapters or own.notebooks for run in mutating.mutate(own, number)]
+    for run in runs:
+        for label in run.unexplained:
+            print(_("{id} still passes with: {label}", id=run.exercise.id, label=label))
+        for label in run.outdated:
+            print(
+                _(
+                    "{id} no longer needs this in `harmless`: {label}",
+                    id=run.exercise.id,
+                    label=label,
+                )
+            )
+    tried, survived = sum(run.tried for run in runs), sum(len(run.survivors) for run in runs)
+    print(
+        _("Changes tried: {tried}. Changes that pass: {survived}.", tried=tried, survived=survived)
+    )
+    if any(run.unexplained or run.outdated for run in runs):
+        raise CourseError(_("Add a case that fails each one, or give the reason in `harmless`."))

@@ -1,0 +1,1 @@
+"""What results look like: cards, drawings and plots, in one palette."""

@@ -1,0 +1,1 @@
+"""Who handed in what, what their answers earn, and the pages that say so."""

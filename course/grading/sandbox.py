@@ -1,0 +1,89 @@
+"""The bubblewrap command that shows a worker Python, the package, and nothing else."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import torch
+
+import course
+from course import workspace
+from course.errors import CourseError
+from course.grading import limits
+
+SCRATCH = ("/scratch", "/dev/shm")
+PACKAGE = Path(course.__file__).resolve().parent
+_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
+_ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session --as-pid-1"
+
+
+def _installation() -> list[Path]:
+    prefixes = {sys.prefix, sys.base_prefix, sys.base_exec_prefix}
+    parts = ("bin", "lib", "lib64", "pyvenv.cfg")
+    return [Path(prefix, part) for prefix in sorted(prefixes) for part in parts]
+
+
+def _libraries() -> list[Path]:
+    """The import path without the working folder or a checkout, which hold more than code."""
+    homes = [*_installation(), Path(torch.__file__).parents[1]]
+    return [
+        path
+        for path in map(Path, sys.path)
+        if path.name in ("site-packages", "dist-packages") or any(map(path.is_relative_to, homes))
+    ]
+
+
+def import_path() -> str:
+    """PYTHONPATH for a worker, so that it runs the very package that the parent does."""
+    wanted = [*_libraries(), PACKAGE.parent]
+    in_order = [path for path in map(Path, sys.path) if path in wanted]
+    return os.pathsep.join(map(str, dict.fromkeys([*in_order, PACKAGE.parent])))
+
+
+def _mounts(private: Iterable[Path]) -> list[str]:
+    """Bind what Python needs, and cover any private path that happens to lie inside it."""
+    needed = [*map(Path, _SYSTEM), *_installation(), *_libraries(), PACKAGE, Path(sys.executable)]
+    shown = {form for path in needed if path.exists() for form in (path, path.resolve())}
+    plan = dict.fromkeys(shown, True)
+    for secret in (path.resolve() for path in private if path.exists()):
+        for path in shown:
+            if path.resolve() in secret.parents:
+                plan.setdefault(path / secret.relative_to(path.resolve()), False)
+    options, covers = [], []
+    for path in sorted(plan):
+        visible = next((plan[parent] for parent in path.parents if parent in plan), False)
+        if plan[path] and not visible:
+            options += ["--ro-bind", str(path), str(path)]
+        elif visible and not plan[path] and path.is_dir():
+            options += ["--tmpfs", str(path)]
+            covers += ["--remount-ro", str(path)]
+        elif visible and not plan[path]:
+            options += ["--ro-bind", os.devnull, str(path)]
+    return options + covers
+
+
+def command(private: Iterable[Path]) -> list[str]:
+    """What to put before a worker's command. Raises if bubblewrap is missing or cannot run."""
+    bwrap = shutil.which("bwrap")
+    if bwrap is None:
+        raise CourseError("bubblewrap is not installed.")
+    try:
+        # Releases before 0.7 cannot limit the size of a folder.
+        can_limit = b"--size" in subprocess.run([bwrap, "--help"], capture_output=True).stdout
+        size = ["--size", str(limits.SCRATCH_BYTES)] if can_limit else []
+        words = [bwrap, *_ISOLATION.split(), "--proc", "/proc", "--dev", "/dev"]
+        for folder in SCRATCH:
+            words += [*size, "--tmpfs", folder]
+        words += _mounts([*private, workspace.material(), Path.home(), Path.cwd()])
+        words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SCRATCH[0], "--"]
+        trial = subprocess.run([*words, sys.executable, "-c", ""], capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = getattr(error, "strerror", "it did not answer")
+    else:
+        if trial.returncode == 0:
+            return words
+        reason = trial.stderr.decode(errors="replace").strip()[-300:]
+    raise CourseError(f"bubblewrap is installed but cannot run ({reason}).")

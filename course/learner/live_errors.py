@@ -1,0 +1,29 @@
+"""`raises`: let a lesson cause a real error, show it briefly, and carry on."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from course.display.cards import Card
+
+LONGEST_MESSAGE = 600
+
+
+@contextmanager
+def raises(kind: type[BaseException], fragment: str = "") -> Iterator[None]:
+    """Expect the block to raise `kind` with `fragment` in its message. Anything else fails."""
+    try:
+        yield
+    except kind as error:
+        # Keras colours its messages for a terminal.
+        message = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).strip()
+        if fragment not in message:
+            raise AssertionError(
+                f"Expected {fragment!r} in the {kind.__name__}, which says: {message}"
+            ) from error
+        if len(message) > LONGEST_MESSAGE:
+            message = message[:LONGEST_MESSAGE] + " ..."
+        lines = [f"    {line}" for line in message.splitlines() if line.strip()]
+        Card(f"It raises {type(error).__name__}", "\n".join(lines), "bad").show()
+    else:
+        raise AssertionError(f"Expected this code to raise {kind.__name__}, but it ran.")

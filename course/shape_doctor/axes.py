@@ -1,0 +1,159 @@
+"""What the doctor knows about an axis, a tensor, and one run of a sequence layer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from course.shape_doctor.places import Place
+
+if TYPE_CHECKING:
+    from course.shape_doctor.case import Suspicion
+
+BATCH, TIME, FEATURE, LAYERS = "batch", "time", "feature", "layers"
+# Tags: outputs over padding, not yet masked; a cell's own output.
+UNMASKED, FROM_CELL = "unmasked", "from cell"
+PATH_LENGTH = 8
+_families = count()
+
+
+class Claim(NamedTuple):
+    """Who gave an axis its role."""
+
+    by: str
+    place: Place
+    sure: bool = False  # it knows the data; a layer only knows its own setting
+    position: int | None = None
+    batch_first: bool | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Axis:
+    """One axis, shared by every tensor that has it, so a role learnt late reaches them all."""
+
+    size: int
+    role: str | None = None
+    claim: Claim | None = None
+    made_by: str = ""
+    origin: int | None = None  # its position in the tensor where it was first seen
+    family: int = field(default_factory=lambda: next(_families))  # kept by slices and splits
+    parts: tuple[Axis, ...] = ()  # the axes that a reshape merged into it
+    # The size of the batch in which some samples end before it does. Fewer may hold no padding.
+    padded: int = 0
+    cut_from: int = 0  # the size of the axis whose first entries it holds
+    numbered: Place | None = None  # where a table of positions was added along it
+
+    def resized(self, size: int, **changes: Any) -> Axis:
+        """A piece or a rearrangement of this axis."""
+        return replace(self, **{"size": size, "parts": (), "padded": 0, **changes})
+
+    def cast(self, role: str, claim: Claim) -> Axis:
+        """This axis in a role; a copy of it, if it already has another."""
+        if self.role is None:
+            self.role, self.claim = role, claim
+        return self if self.role == role else replace(self, role=role, claim=claim)
+
+    @property
+    def atoms(self) -> tuple[Axis, ...]:
+        return self.parts or (self,)
+
+    @property
+    def sure(self) -> bool:
+        return self.claim is not None and self.claim.sure
+
+    @property
+    def name(self) -> str:
+        if self.role is None and any(part.role for part in self.parts):
+            return "*".join(part.role or str(part.size) for part in self.parts)
+        return self.role or ""
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.size}" if self.name else str(self.size)
+
+
+Axes = tuple[Axis, ...]
+
+
+class Step(NamedTuple):
+    operation: str
+    place: Place
+    axes: Axes
+
+
+@dataclass(eq=False)
+class Run:
+    """One call of a sequence layer, and which parts of its results the program went on to read."""
+
+    name: str
+    place: Place
+    batch: Axis
+    time: Axis
+    batch_first: bool
+    layer: object = None
+    layers: int = 1
+    directions: int = 1
+    causal: bool = False  # a step has seen only the steps before it
+    padded: bool = False
+    crosswise: bool = False  # its batch is what an earlier layer took as time
+    steps_read: set[int] = field(default_factory=set)
+    samples_read: set[int] = field(default_factory=set)
+    states_read: set[int] = field(default_factory=set)
+    output_read: bool = False
+    all_steps_read: bool = False
+    batch_reached_loss: bool = False
+
+    @property
+    def looks_swapped(self) -> bool:
+        """Whether the layer steps along the data's first axis, which usually holds samples."""
+        return self.time.origin == 0 and not self.time.sure and not self.batch.sure
+
+
+@dataclass(eq=False, slots=True)
+class Trace:
+    """A tensor's axes, how they got there, and the suspicions that it carries."""
+
+    axes: Axes
+    path: tuple[Step, ...]
+    marks: dict[str, Suspicion] = field(default_factory=dict)
+    tags: frozenset[str] = frozenset()  # plain facts that later results inherit
+    learned: bool = False  # it depends on a model's weights
+    run: Run | None = None  # the latest sequence layer that it came through
+    state_of: Run | None = None  # set while it is still a view of that run's final state
+    packed: Run | None = None  # the layout that a packed sequence's data came from
+    dropped: tuple[int, int | None] | None = None  # (size, index) of the axis last picked or pooled
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes)
+
+    def find(self, role: str) -> Axis | None:
+        """The first axis in a role, also inside a merged axis."""
+        whole = (axis for axis in self.axes if axis.role == role)
+        merged = (part for axis in self.axes for part in axis.parts if part.role == role)
+        return next(whole, None) or next(merged, None)
+
+    def holds(self, axis: Axis) -> bool:
+        return any(own is axis or axis in own.parts for own in self.axes)
+
+    def __str__(self) -> str:
+        return describe(self.axes)
+
+
+def describe(axes: Iterable[object]) -> str:
+    names = list(map(str, axes))
+    return f"({', '.join(names)}{',' * (len(names) == 1)})"
+
+
+def unknown_axes(shape: Iterable[int], made_by: str = "") -> Axes:
+    return tuple(Axis(size, made_by=made_by, origin=i) for i, size in enumerate(shape))
+
+
+def padded_step(samples: int) -> str:
+    """The tag of one step of a batch, by which some of its samples have ended."""
+    return f"padded step of {samples}"
+
+
+def without_ones(shape: Iterable[int]) -> list[int]:
+    return [size for size in shape if size != 1]

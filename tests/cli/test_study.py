@@ -1,0 +1,100 @@
+import os
+import sys
+
+import nbformat
+import pytest
+from nbformat.sign import NotebookNotary
+
+from course import cli
+from course.catalog import CHAPTERS
+from course.workspace import progress
+from course.workspace.launching import lab_command, launch
+from tests.material import ROOT
+
+SHEET = "exercises/04_gate_math.ipynb"
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch, capfd):
+    """Run the command in an empty folder; give its output, or the message that it exits with."""
+    monkeypatch.delenv("COURSE_WORKSPACE")
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["course", *arguments])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return ending.value.code or capfd.readouterr().out
+
+    return run
+
+
+def test_start_copies_the_notebooks_and_never_overwrites(course, tmp_path):
+    assert f"{3 * len(CHAPTERS)} notebooks added" in course("start", "--no-launch")
+    (tmp_path / "workspace" / SHEET).write_text("my work")
+    (tmp_path / "workspace/notebooks/00_start_here.ipynb").unlink()
+    assert "1 notebooks added" in course("start", "--no-launch")
+    assert (tmp_path / "workspace" / SHEET).read_text() == "my work"
+
+
+def test_a_fresh_workspace_is_trusted_so_that_its_pictures_show(course, tmp_path):
+    course("start", "--no-launch")
+    notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
+    chapter = nbformat.read(tmp_path / "workspace/notebooks/04_gate_math.ipynb", as_version=4)
+    assert notary.check_signature(chapter)
+
+
+def test_a_workspace_without_solutions_stays_without_them(course, tmp_path):
+    course("start", "课程 1", "--no-launch", "--no-solutions")
+    assert "as new" in course("reset", "4", "--workspace", "课程 1")
+    assert (tmp_path / "课程 1" / SHEET).exists()
+    assert not (tmp_path / "课程 1/solutions").exists()
+
+
+def test_reset_restores_one_chapter_and_keeps_every_backup(course, tmp_path):
+    course("start", "--no-launch")
+    place = tmp_path / "workspace"
+    for id in ("lstm_step", "make_windows"):
+        progress.record(place, "exercises", id, True)
+    assert "2 of" in course("progress")
+    for work in ("first try", "second try"):
+        (place / SHEET).write_text(work)
+        course("reset", "04")
+    assert (place / SHEET).read_bytes() == (ROOT / SHEET).read_bytes()
+    assert list(progress.read(place)["exercises"]) == ["make_windows"]
+    backups = {(b / SHEET).read_text(): progress.read(b) for b in (place / "backups").iterdir()}
+    assert set(backups) == {"first try", "second try"}
+    assert backups["first try"]["exercises"]["lstm_step"]["passed"]
+
+
+def test_bad_commands_get_a_sentence(course, tmp_path):
+    assert "Run `course start`" in course("progress")
+    assert "is not a workspace" in course("progress", "--workspace", ".")
+    assert "no chapter 99" in course("reset", "99")
+    assert "holds the course's originals" in course("reset", "4", "--workspace", str(ROOT))
+    assert "in a checkout" in course("build", "--check")
+    (tmp_path / "taken").touch()
+    assert "is a file" in course("start", "taken", "--no-launch")
+
+
+def test_other_options_go_to_jupyterlab_and_replace_the_defaults(course, monkeypatch):
+    given = []
+    monkeypatch.setattr("course.launching.launch", lambda _, extra: given.extend(extra) or 0)
+    course("start", "--ip=localhost", "--port", "9000")
+    command = lab_command(os.curdir, given)
+    assert command[-3:] == ["--ip=localhost", "--port", "9000"]
+    assert not any("127.0.0.1" in argument for argument in command)
+
+
+@pytest.mark.parametrize(("chosen", "threads"), [({}, "1"), ({"OMP_NUM_THREADS": "4"}, "4")])
+def test_kernels_get_one_thread_unless_the_learner_chose(tmp_path, monkeypatch, chosen, threads):
+    def start(*_):
+        raise SystemExit(os.environ["OMP_NUM_THREADS"])
+
+    monkeypatch.setattr(os, "environ", {"PATH": "", **chosen})
+    monkeypatch.setattr("os.execv", start)
+    monkeypatch.setattr("subprocess.call", start)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    with pytest.raises(SystemExit, match=threads):
+        launch(tmp_path, [])
