@@ -6,9 +6,12 @@ from typing import Any
 # Loaded on first use, so that `import course` does not wait for torch.
 _HOMES = {
     "audit": "course.table_audit",
+    "audit_windows": "course.table_audit",
     "check": "course.learner",
     "doctor": "course.shape_doctor",
+    "explain": "course.shape_doctor.explaining",
     "hint": "course.learner",
+    "layer_explorer": "course.widgets.layers",
     "predict": "course.learner",
     "raises": "course.learner.live_errors",
     "show": "course.widgets.tensor",

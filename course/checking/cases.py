@@ -28,6 +28,7 @@ class Sizes:
     limited: Mapping[str, Sequence[int]]
     edges: Sequence[Mapping[str, int]]
     values: Sequence[str]
+    cases: int
 
 
 def axes(
@@ -35,6 +36,7 @@ def axes(
     *,
     edges: Sequence[Mapping[str, int]] = (),
     values: str = "",
+    cases: int = ORDINARY_CASES,
     **limited: Sequence[int],
 ) -> Sizes:
     """Declare an exercise's sizes: `axes("T F", N=range(11, 16), edges=[{"N": 5, "T": 4}])`.
@@ -42,10 +44,11 @@ def axes(
     A free letter takes sizes from 2 to 9, and is also tried at 1 and equal to the other free
     letters. A limited letter takes its own values, in turn if they are few. Each edge is one more
     case, with those sizes fixed. So is each word of `values`: "negative ties large".
+    `cases` counts the ordinary ones, of which a slow exercise may want fewer.
     """
     if not VALUES.keys() >= set(values.split()):
         raise CourseError(_("`values` may hold these words: {known}.", known=" ".join(VALUES)))
-    return Sizes(tuple(free.split()), limited, edges, values.split())
+    return Sizes(tuple(free.split()), limited, edges, values.split(), cases)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def _different_sizes(spec: Sizes, rng: random.Random, turn: int) -> dict[str, in
 def plan_cases(spec: Sizes, seed: int) -> list[Case]:
     """All sizes different, then each free axis at size one, then equal sizes, edges and values."""
     rng = random.Random(seed)
-    ordinary = [_different_sizes(spec, rng, turn) for turn in range(ORDINARY_CASES)]
+    ordinary = [_different_sizes(spec, rng, turn) for turn in range(spec.cases)]
     special: list[tuple[Mapping[str, int], str]] = [({letter: 1}, "sizes") for letter in spec.free]
     if len(spec.free) > 1:
         special.append((dict.fromkeys(spec.free, 3), "equal"))
