@@ -32,7 +32,10 @@ def start(
     context: typer.Context,
     folder: Annotated[str, typer.Argument(metavar="[DIR]")] = str(workspace.DEFAULT),
     launch: Annotated[bool, typer.Option(help="Open JupyterLab.")] = True,
-    solutions: Annotated[bool, typer.Option(help="Include the solutions.")] = True,
+    solutions: Annotated[bool | None, typer.Option(help="Include the solutions.")] = None,
+    pack: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A pack in place of the built-in course.")
+    ] = None,
 ) -> None:
     """Copy the notebooks to DIR, never overwriting, and open JupyterLab there.
 
@@ -44,7 +47,7 @@ def start(
     if folder.startswith("-"):
         folder, extra = str(workspace.DEFAULT), [folder, *extra]
     place = Path(folder).expanduser()
-    added = workspace.start(place, solutions)
+    added = workspace.start(place, solutions, pack and packs.load(pack.expanduser()).folder)
     if added:
         stored_outputs.trust(added)
     print(f"Your workspace is {place.resolve()} ({len(added)} notebooks added).")
@@ -72,7 +75,8 @@ def reset(
     from course.workspace import progress as progress_file
     from course.workspace import stored_outputs
 
-    chosen, place = packs.named().chapter(chapter), _workspace(folder)
+    place = _workspace(folder)
+    chosen = packs.load(workspace.source(place)).chapter(chapter)
     backup = workspace.new_backup(place, chapter)
     stored_outputs.trust(workspace.restore(place, chosen.notebook, backup))
     print(f"Chapter {chapter:02} is as new. Your versions are in {backup}.")

@@ -16,13 +16,14 @@ from course.display.shown import Shown
 MAX_WIDTH = 880
 MARGIN = 10
 
+_DARK = "".join(f"--{tone}:{dark};" for tone, (_, dark) in TONES.items())
 _STYLE = (
     ".ts{font-family:system-ui,'Segoe UI',Helvetica,Arial,sans-serif;max-width:100%;height:auto;"
     + "".join(f"--{tone}:{light};" for tone, (light, _) in TONES.items())
     + "color:var(--ink);background:var(--paper);fill:currentColor}"
-    "[data-jp-theme-light=false] .ts{"
-    + "".join(f"--{tone}:{dark};" for tone, (_, dark) in TONES.items())
-    + "}"
+    f"[data-jp-theme-light=false] .ts{{{_DARK}}}"
+    # A stored picture is an image, which sees nothing of the page but its colour scheme.
+    f"@media(prefers-color-scheme:dark){{.ts:root{{{_DARK}}}}}"
     + "".join(f".ts .{tone}{{color:var(--{tone});fill:var(--{tone})}}" for tone in TONES)
     + ".ts text{white-space:pre}.ts .mono{font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace}"
     ".ts .c rect{stroke:currentColor;stroke-opacity:.5}"

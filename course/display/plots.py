@@ -15,7 +15,7 @@ def figure(
     title: str = "", x: str = "", y: str = "", *, panels: int = 1, height: float = 2.6
 ) -> Any:
     """Labelled axes as wide as a page, or an array of `panels` of them side by side."""
-    # An opaque page keeps the black text legible in the dark theme.
+    # Opaque, so that it is legible on any page. In JupyterLab's dark theme, our style inverts it.
     fig, axes = plt.subplots(
         1, panels, figsize=(8, height), dpi=100, layout="constrained", facecolor="white"
     )

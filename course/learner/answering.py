@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
-from course import packs, workspace
+from course import workspace
 from course.checking import Exercise
 from course.checking.cases import Case
 from course.checking.judging import Judge
@@ -15,6 +15,7 @@ from course.checking.running import seeded_inputs
 from course.display.cards import Card
 from course.display.shown import notebook_shell
 from course.errors import CourseError, suggestion
+from course.learner.studied import studied_pack
 from course.workspace import progress
 
 _strict = False
@@ -85,7 +86,7 @@ def hint(exercise: str | Callable[..., Any]) -> Card:
 
 def predict(id: str, answer: object = None) -> Result | None:
     """Ask a chapter's question. In a notebook it brings its own form; elsewhere, pass `answer`."""
-    pack = packs.named()
+    pack = studied_pack()
     prediction = pack.prediction(id) if isinstance(id, str) else None
     if prediction is None:
         raise CourseError(
@@ -118,7 +119,7 @@ def _commit(prediction: Prediction, text: str) -> Result:
 
 def _exercise(name_or_answer: object) -> Exercise:
     name = str(getattr(name_or_answer, "__name__", name_or_answer))
-    pack = packs.named()
+    pack = studied_pack()
     if (exercise := pack.exercise(name)) is None:
         raise CourseError(
             f"There is no exercise called {name!r}.{suggestion(name, pack.exercises)} "

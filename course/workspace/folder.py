@@ -1,12 +1,14 @@
 """A learner's own copy of the notebooks. Nothing here overwrites their work."""
 
 import os
-import shutil
 import tempfile
 from datetime import datetime
 from pathlib import Path
 
 from course.errors import CourseError
+from course.language import _
+from course.workspace import settings
+from course.workspace.settings import Settings, write_whole
 
 FOLDERS = ("notebooks", "exercises", "solutions")
 MARKER = ".course-workspace"
@@ -27,36 +29,67 @@ def find(start: Path | None = None) -> Path | None:
     return next((folder for folder in (here, *here.parents) if (folder / MARKER).is_file()), None)
 
 
-def _copy(original: Path, target: Path) -> None:
-    """Copy in one step, so that an interruption leaves no half notebook to be kept for ever."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.partial")
-    shutil.copyfile(original, partial)
-    partial.replace(target)
+def source(workspace: Path) -> Path:
+    """The folder of the pack that a workspace was made from."""
+    remembered = settings.read(workspace).pack
+    if remembered and not Path(remembered).is_dir():
+        raise CourseError(
+            _(
+                "This workspace uses the pack in {pack}, which is not there. Say where it is now: "
+                "`course start {workspace} --pack FOLDER`.",
+                pack=remembered,
+                workspace=workspace,
+            )
+        )
+    return Path(remembered) if remembered else material()
 
 
-def start(workspace: Path, solutions: bool = True) -> list[Path]:
-    """Give the workspace every notebook that it lacks, and return those."""
+def originals(workspace: Path, chosen: Settings) -> dict[str, Path]:
+    """The notebooks that a workspace should hold, by their place in it."""
+    pack = source(workspace)
+    return {
+        f"{folder}/{original.name}": original
+        for folder in (FOLDERS if chosen.solutions else FOLDERS[:2])
+        for original in sorted((pack / folder).glob("*.ipynb"))
+    }
+
+
+def start(workspace: Path, solutions: bool | None = None, pack: Path | None = None) -> list[Path]:
+    """Give the workspace every notebook that it lacks, and return those. It remembers choices."""
     if workspace.exists() and not workspace.is_dir():
-        raise CourseError(f"{workspace} is a file. Name a folder for the workspace.")
-    workspace.mkdir(parents=True, exist_ok=True)
+        raise CourseError(_("{path} is a file. Name a folder for the workspace.", path=workspace))
+    chosen = settings.read(workspace)
+    if pack is not None:
+        before = Path(chosen.pack or material())
+        if (workspace / MARKER).exists() and before.is_dir() and not before.samefile(pack):
+            raise CourseError(
+                _(
+                    "{workspace} belongs to the pack in {pack}. Name another folder for this one.",
+                    workspace=workspace,
+                    pack=before,
+                )
+            )
+        chosen.pack = "" if pack.samefile(material()) else str(pack.resolve())
+    if solutions is not None:
+        chosen.solutions = solutions
+    settings.write(workspace, chosen)
     (workspace / MARKER).touch()
     added = []
-    for folder in FOLDERS if solutions else FOLDERS[:2]:
-        for original in sorted((material() / folder).glob("*.ipynb")):
-            target = workspace / folder / original.name
-            if not os.path.lexists(target):
-                _copy(original, target)
-                added.append(target)
+    for name, original in originals(workspace, chosen).items():
+        if not os.path.lexists(workspace / name):
+            write_whole(workspace / name, original.read_bytes())
+            added.append(workspace / name)
     return added
 
 
 def new_backup(workspace: Path, chapter: int) -> Path:
     """An empty folder for what a reset replaces."""
-    if workspace.resolve() == material():
+    if workspace.resolve() == source(workspace):
         raise CourseError(
-            "This folder holds the course's originals, so there is nothing to restore them from. "
-            "Run `course start` to get a workspace of your own."
+            _(
+                "This folder holds the course's originals, so there is nothing to restore them "
+                "from. Run `course start` to get a workspace of your own."
+            )
         )
     (workspace / "backups").mkdir(exist_ok=True)
     prefix = f"{chapter:02}-{datetime.now():%Y%m%d-%H%M%S}-"
@@ -65,11 +98,11 @@ def new_backup(workspace: Path, chapter: int) -> Path:
 
 def restore(workspace: Path, notebook: str, backup: Path) -> list[Path]:
     """Put a chapter's notebooks back as they were shipped, after copying them to `backup`."""
-    # A workspace made without the solutions stays without them.
-    folders = FOLDERS if (workspace / "solutions").is_dir() else FOLDERS[:2]
-    targets = [workspace / folder / notebook for folder in folders]
-    for folder, target in zip(folders, targets):
-        if target.exists():
-            _copy(target, backup / folder / notebook)
-        _copy(material() / folder / notebook, target)
-    return targets
+    restored = []
+    for name, original in originals(workspace, settings.read(workspace)).items():
+        if original.name == notebook:
+            if (workspace / name).exists():
+                write_whole(backup / name, (workspace / name).read_bytes())
+            write_whole(workspace / name, original.read_bytes())
+            restored.append(workspace / name)
+    return restored

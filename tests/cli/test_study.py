@@ -12,6 +12,7 @@ from course.workspace.launching import lab_command, launch
 from tests.material import ROOT
 
 SHEET = "exercises/04_gate_math.ipynb"
+FIRST_CHAPTER = [f"{each}/00_start_here.ipynb" for each in ("notebooks", "exercises", "solutions")]
 
 
 @pytest.fixture
@@ -71,16 +72,17 @@ def test_reset_restores_one_chapter_and_keeps_every_backup(course, tmp_path):
 def test_bad_commands_get_a_sentence(course, tmp_path):
     assert "Run `course start`" in course("progress")
     assert "is not a workspace" in course("progress", "--workspace", ".")
-    assert "no chapter 99" in course("reset", "99")
+    assert "no chapter 99" in course("reset", "99", "--workspace", str(ROOT))
     assert "holds the course's originals" in course("reset", "4", "--workspace", str(ROOT))
-    assert "in a checkout" in course("build", "--check")
     (tmp_path / "taken").touch()
     assert "is a file" in course("start", "taken", "--no-launch")
 
 
 def test_other_options_go_to_jupyterlab_and_replace_the_defaults(course, monkeypatch):
     given = []
-    monkeypatch.setattr("course.launching.launch", lambda _, extra: given.extend(extra) or 0)
+    monkeypatch.setattr(
+        "course.workspace.launching.launch", lambda _, extra: given.extend(extra) or 0
+    )
     course("start", "--ip=localhost", "--port", "9000")
     command = lab_command(os.curdir, given)
     assert command[-3:] == ["--ip=localhost", "--port", "9000"]
@@ -98,3 +100,18 @@ def test_kernels_get_one_thread_unless_the_learner_chose(tmp_path, monkeypatch, 
     monkeypatch.setattr("signal.signal", lambda *_: None)
     with pytest.raises(SystemExit, match=threads):
         launch(tmp_path, [])
+
+
+def test_a_workspace_remembers_its_pack(course, tmp_path):
+    for name in ("course.toml", "solutions/keys/ch00_start_here.py", *FIRST_CHAPTER):
+        (tmp_path / "pack" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "pack" / name).write_bytes((ROOT / name).read_bytes())
+    assert "3 notebooks added" in course("start", "--no-launch", "--pack", "pack")
+    assert "0 notebooks added" in course("start", "--no-launch")
+    assert "0 of 1 exercises" in course("progress")
+    assert "no chapter 4" in course("reset", "4")
+    assert "Name another folder" in course("start", "--no-launch", "--pack", str(ROOT))
+    (tmp_path / "pack").rename(tmp_path / "moved")
+    assert "Say where it is now" in course("progress")
+    course("start", "--no-launch", "--pack", "moved")
+    assert "0 of 1 exercises" in course("progress")

@@ -4,9 +4,10 @@ import sys
 import pytest
 from torch import nn
 
-from course import check, hint, predict, progress, raises, show_progress, strict_checks
+from course import check, hint, predict, raises, show_progress, strict_checks
 from course.catalog import EXERCISES
 from course.errors import CourseError
+from course.workspace import progress
 
 
 def named(id, function):
