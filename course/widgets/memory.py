@@ -5,10 +5,20 @@ from dataclasses import dataclass
 import ipywidgets
 
 from course.display.drawing import Box, Cell, Picture
+from course.language import _, later
 from course.widgets.explorer import Explorer, buttons
 
 FLOAT32_BYTES = 4
 BARS_LEFT, LONGEST_BAR, TOP, PITCH = 300, 440, 96, 30
+# Each part's label, and what it is for.
+PART_TEXTS = {
+    "batch": (later("batch"), later("This is the input itself.")),
+    "weights": (later("weights"), later("Every step uses the same weights.")),
+    "state": (later("state"), later("Only the latest h and c are kept.")),
+    "gradients": (later("gradients"), later("Each weight has one gradient.")),
+    "Adam": (later("Adam"), later("Adam keeps two averages for each weight.")),
+    "activations": (later("activations"), later("Every step keeps i, f, g, o, h, c and tanh(c).")),
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +29,6 @@ class Part:
     formula: str
     numbers: int
     tone: str
-    purpose: str
 
     @property
     def bytes(self) -> int:
@@ -30,29 +39,30 @@ def memory_parts(training: bool, B: int, T: int, F: int, H: int) -> list[Part]:
     """What is held from step to step. Results that live only within one step are left out."""
     weights, formula = 4 * H * (F + H + 2), "4H(F + H + 2)"
     always = [
-        Part("batch", "B × T × F", B * T * F, "feature", "the input itself"),
-        Part("weights", formula, weights, "layer", "the same at every step"),
+        Part("batch", "B × T × F", B * T * F, "feature"),
+        Part("weights", formula, weights, "layer"),
     ]
     if not training:
-        return [*always, Part("state", "2 × B × H", 2 * B * H, "hidden", "the latest h and c")]
-    saved = "four gates, h, c and tanh(c), kept from every step"
+        return [*always, Part("state", "2 × B × H", 2 * B * H, "hidden")]
     return [
         *always,
-        Part("gradients", formula, weights, "layer", "one for each weight"),
-        Part("Adam", f"2 × {formula}", 2 * weights, "layer", "two averages for each weight"),
-        Part("activations", "7 × B × T × H", 7 * B * T * H, "hidden", saved),
+        Part("gradients", formula, weights, "layer"),
+        Part("Adam", f"2 × {formula}", 2 * weights, "layer"),
+        Part("activations", "7 × B × T × H", 7 * B * T * H, "hidden"),
     ]
 
 
 def _amount(size: float, base: int = 1000) -> str:
-    units = ["bytes", "kB", "MB", "GB"] if base == 1000 else ["bytes", "KiB", "MiB", "GiB"]
+    units = [_("bytes"), "kB", "MB", "GB"] if base == 1000 else [_("bytes"), "KiB", "MiB", "GiB"]
     power = max(power for power in range(len(units)) if size >= base**power)
     return f"{size / base**power:,.{min(power, 1)}f} {units[power]}"
 
 
 def _draw_part(picture: Picture, part: Part, total: int, y: float) -> None:
-    note = f"{part.name}: {part.numbers:,} numbers, or {part.bytes:,} bytes; {part.purpose}."
-    picture.cell(Box(0, y, 96, 22), Cell(part.name, part.tone, 0.12, part.name, (), note))
+    label, purpose = map(_, PART_TEXTS[part.name])
+    size = _("{numbers:,} numbers, or {bytes:,} bytes.", numbers=part.numbers, bytes=part.bytes)
+    note = f"{size} {purpose}"
+    picture.cell(Box(0, y, 96, 22), Cell(label, part.tone, 0.12, part.name, (), note))
     picture.text(108, y + 16, part.formula, "muted", mono=True)
     bar = Box(BARS_LEFT, y, max(2, round(LONGEST_BAR * part.bytes / total)), 22)
     picture.cell(bar, Cell("", part.tone, 0.6, part.name, (), note))
@@ -62,17 +72,18 @@ def _draw_part(picture: Picture, part: Part, total: int, y: float) -> None:
 def draw_memory(training: bool, **sizes: int) -> Picture:
     parts = memory_parts(training, **sizes)
     total = sum(part.bytes for part in parts)
-    headline = (
-        f"{'Training' if training else 'Forecasting'} holds {_amount(total)}, "
-        f"which is {_amount(total, 1024)}."
-    )
-    picture = Picture(f"{headline} {', '.join(f'{p.name} {_amount(p.bytes)}' for p in parts)}.")
+    amounts = {"decimal": _amount(total), "binary": _amount(total, 1024)}
+    if training:
+        headline = _("Training needs {decimal}, which is {binary}.", **amounts)
+    else:
+        headline = _("Forecasting needs {decimal}, which is {binary}.", **amounts)
+    picture = Picture(headline)
     loop = "for step in x.unbind(1): h, c = cell(step, (h, c))"
-    strip = picture.code(0, 0, loop + ("" if training else "   # under torch.no_grad()"))
+    strip = picture.code(0, 0, loop if training else f"{loop}   # torch.no_grad()")
     picture.shape(0, strip.bottom + 22, "x", [(letter, sizes[letter]) for letter in "BTF"])
     picture.shape(BARS_LEFT, strip.bottom + 22, "h", [(letter, sizes[letter]) for letter in "BH"])
-    picture.text(108, TOP - 10, "numbers", "muted", size=12)
-    picture.text(BARS_LEFT, TOP - 10, "at 4 bytes each", "muted", size=12)
+    picture.text(108, TOP - 10, _("numbers"), "muted", size=12)
+    picture.text(BARS_LEFT, TOP - 10, _("at 4 bytes each"), "muted", size=12)
     for line, part in enumerate(parts):
         _draw_part(picture, part, total, TOP + line * PITCH)
     y = picture.text(0, TOP + len(parts) * PITCH + 18, headline, bold=True).bottom + 14
@@ -80,8 +91,13 @@ def draw_memory(training: bool, **sizes: int) -> Picture:
         half = (sizes[letter] + 1) // 2
         smaller = sum(part.bytes for part in memory_parts(training, **sizes | {letter: half}))
         links = [part.name for part in parts if letter in part.formula]
-        note = f"With {letter}={half} it is {_amount(smaller)}. {letter} is in: {', '.join(links)}."
-        text = f"halve {letter}: saves {1 - smaller / total:.0%}"
+        note = _(
+            "With {axis}={half}, the total is {total}.",
+            axis=letter,
+            half=half,
+            total=_amount(smaller),
+        )
+        text = _("halve {axis}: saves {share:.0%}", axis=letter, share=1 - smaller / total)
         picture.cell(Box(place * 170, y, 160, 26), Cell(text, tone, 0.15, letter, links, note))
     return picture
 
@@ -97,9 +113,9 @@ def memory_explorer() -> Explorer:
     """Size a batch's memory, in training and in forecasting."""
     return Explorer(
         draw_memory,
-        B=_size("batch B", [2**power for power in range(1, 12)], 256),
-        T=_size("steps T", [6, 12, 24, 48, 96, 168, 336, 672, 1344], 48),
-        F=_size("features F", [2, 6, 12, 24, 50, 100, 200], 6),
-        H=_size("units H", [2**power for power in range(3, 11)], 32),
-        training=buttons("mode", [("training", True), ("forecasting", False)]),
+        B=_size(_("batch B"), [2**power for power in range(1, 12)], 256),
+        T=_size(_("steps T"), [6, 12, 24, 48, 96, 168, 336, 672, 1344], 48),
+        F=_size(_("features F"), [2, 6, 12, 24, 50, 100, 200], 6),
+        H=_size(_("units H"), [2**power for power in range(3, 11)], 32),
+        training=buttons(_("mode"), [(_("training"), True), (_("forecasting"), False)]),
     )

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from course.display.drawing import Box, Cell, Picture
+from course.language import _
 from course.widgets.explorer import Explorer, buttons, slider
 
 LONGEST = 7
 CELL = (40, 22)
 LEFT, RIGHT = 24, 460
-CLIP_TONES = ("feature", "vocabulary", "layer")
+SEQUENCE_TONES = ("feature", "vocabulary", "layer")
 CODE = (
     "mask = torch.arange(T) < lengths[:, None]\n"
     "packed = pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)"
@@ -34,7 +35,7 @@ def small_lstm() -> nn.LSTM:
 
 @dataclass
 class _Batch:
-    """Draws the forms of one batch. Every cell about clip b at step t has the key `b:t`."""
+    """Draws the forms of one batch. Every cell about sequence b at step t has the key `b:t`."""
 
     picture: Picture
     lengths: list[int]
@@ -44,20 +45,23 @@ class _Batch:
     def __post_init__(self) -> None:
         lengths, steps = torch.tensor(self.lengths), torch.arange(self.steps)
         self.mask = steps < lengths[:, None]
-        # Clip b at step t holds the number (b + 1).t, so that a frame says where it came from.
+        # Sequence b at step t holds the number (b + 1).t, so that a frame says where it is from.
         self.x = ((torch.arange(1, 4)[:, None] + steps / 10) * self.mask)[:, :, None]
         self.packed = pack_padded_sequence(self.x, lengths, batch_first=True, enforce_sorted=False)
-        unpacked, _ = pad_packed_sequence(small_lstm()(self.packed)[0], True, 0, self.steps)
+        unpacked = pad_packed_sequence(small_lstm()(self.packed)[0], True, 0, self.steps)[0]
         self.from_packed = unpacked[:, :, int(self.backward)]
         self.from_padded = small_lstm()(self.x)[0][:, :, int(self.backward)]
 
     def frame(self, b: int, t: int, text: str, note: str) -> Cell:
-        tone, strength = (CLIP_TONES[b], 0.3) if t < self.lengths[b] else ("muted", 0.03)
+        tone, strength = (SEQUENCE_TONES[b], 0.3) if t < self.lengths[b] else ("muted", 0.03)
         return Cell(text, tone, strength, f"{b}:{t}", note=note)
 
     def padded_cell(self, b: int, t: int) -> Cell:
-        kind = f"frame {t} of clip {b}" if t < self.lengths[b] else "padding, which is not packed"
-        return self.frame(b, t, f"{self.x[b, t, 0]:.1f}", f"x[{b}, {t}] is {kind}.")
+        if t < self.lengths[b]:
+            note = _("x[{b}, {t}] is frame {t} of sequence {b}.", b=b, t=t)
+        else:
+            note = _("x[{b}, {t}] is padding, so it is not in the packed batch.", b=b, t=t)
+        return self.frame(b, t, f"{self.x[b, t, 0]:.1f}", note)
 
     def mask_cell(self, b: int, t: int) -> Cell:
         real = str(bool(self.mask[b, t]))
@@ -69,8 +73,18 @@ class _Batch:
         read = range(t, end) if self.backward else range(t + 1 if t < end else 0)
         zeros = sum(step >= length for step in read)
         final = t == (0 if self.backward else end - 1)
-        story = f"has read {len(read) - zeros} real and {zeros} padded frames"
-        note = f"out[{b}, {t}] {story if read else 'was never computed: unpacking put a zero here'}"
+        if read:
+            note = _(
+                "out[{b}, {t}] has read real frames: {real}, and frames of padding: {zeros}.",
+                b=b,
+                t=t,
+                real=len(read) - zeros,
+                zeros=zeros,
+            )
+        else:
+            note = _("out[{b}, {t}] was never computed. Unpacking put a zero here.", b=b, t=t)
+        if final:
+            note += " " + _("This is the sequence's h_n.")
         tone = "bad" if zeros else "hidden" if read else "muted"
         return Cell(
             f"{out[b, t]:z.2f}{'*' if zeros else ''}",
@@ -78,7 +92,7 @@ class _Batch:
             0.2 if read else 0.03,
             f"out:{b}:{t}",
             [f"{b}:{step}" for step in read],
-            f"{note}.{' This is its h_n.' if final else ''}",
+            note,
             marked=final,
         )
 
@@ -100,11 +114,9 @@ class _Batch:
         picture.text(heading.right + 24, top, facts, "muted", mono=True)
         left, row = float(LEFT), 0
         for t, size in enumerate(sizes):
-            picture.axis_across(left, left + 36 * size, top + 28, f"step {t}")
+            picture.axis_across(left, left + 36 * size, top + 28, f"t={t}")
             for b in order[:size].tolist():
-                note = (
-                    f"packed.data[{row}] is x[{b}, {t}]. Clips still running at step {t}: {size}."
-                )
+                note = f"packed.data[{row}] = x[{b}, {t}]"
                 cell = self.frame(b, t, f"{data[row, 0]:.1f}", note)
                 picture.cell(Box(left, top + 32, 36, CELL[1]), cell)
                 left, row = left + 36, row + 1
@@ -112,26 +124,26 @@ class _Batch:
         return top + 32 + CELL[1]
 
     def draw_outputs(self, top: float) -> None:
-        way = "backward" if self.backward else "forward"
         for left, name in ((LEFT, "x"), (RIGHT, "packed")):
-            self.picture.text(left, top, f"lstm({name}), {way} output", mono=True, bold=True)
+            self.picture.text(left, top, f"lstm({name})", mono=True, bold=True)
             cell = partial(self.output_cell, name == "packed")
             box = self.picture.grid(
                 left, top + 28, (3, self.steps), cell, size=CELL, rows="B", columns="T"
             )
-        legend = (
-            "A heavy outline marks each clip's h_n. A star marks a value that has read padding."
-        )
+        legend = _("A thick outline marks each h_n. A star marks an output that has read padding.")
         self.picture.text(LEFT, box.bottom + 24, legend, "muted")
 
 
 def draw_padding(first: int, second: int, third: int, extra: int, direction: str) -> Picture:
     lengths = [first, second, third]
     steps = max(lengths) + extra
-    picture = Picture(
-        f"Three clips of lengths {lengths}: padded to {steps} steps, masked, and packed into "
-        f"{sum(lengths)} rows, with an LSTM's {direction} output for the padded and packed forms."
+    description = _(
+        "Three sequences of lengths {lengths}, padded to T={steps}, as a mask, and packed. "
+        "Below them is an LSTM's output for the padded batch and for the packed batch.",
+        lengths=lengths,
+        steps=steps,
     )
+    picture = Picture(description)
     batch = _Batch(picture, lengths, steps, direction == "backward")
     padded = batch.draw_padded(picture.code(0, 0, CODE).bottom + 28)
     batch.draw_outputs(batch.draw_packed(padded.bottom + 36) + 36)
@@ -142,9 +154,9 @@ def padding_explorer() -> Explorer:
     """Follow each frame through the padded, masked and packed forms of one batch."""
     return Explorer(
         draw_padding,
-        first=slider("length of clip 0", 1, LONGEST, 4),
-        second=slider("length of clip 1", 1, LONGEST, 7),
-        third=slider("length of clip 2", 1, LONGEST, 2),
-        extra=slider("extra padding", 0, 2, 0),
-        direction=buttons("direction", ["forward", "backward"]),
+        first=slider(_("length of sequence {b}", b=0), 1, LONGEST, 4),
+        second=slider(_("length of sequence {b}", b=1), 1, LONGEST, 7),
+        third=slider(_("length of sequence {b}", b=2), 1, LONGEST, 2),
+        extra=slider(_("extra padding"), 0, 2, 0),
+        direction=buttons(_("direction"), [(_("forward"), "forward"), (_("backward"), "backward")]),
     )

@@ -10,6 +10,7 @@ import numpy as np
 from course import data
 from course.display.drawing import Box, Cell, Picture, number
 from course.errors import CourseError
+from course.language import _, plural
 from course.widgets.explorer import Explorer, slider
 
 MOST_ROWS = 20
@@ -28,8 +29,12 @@ class _Cut:
     horizon: int
 
     @property
+    def last_start(self) -> int:
+        return len(self.series) - self.steps - self.horizon
+
+    @property
     def count(self) -> int:
-        return max(0, (len(self.series) - self.steps - self.horizon) // self.stride + 1)
+        return max(0, self.last_start // self.stride + 1)
 
     def inputs(self, window: int) -> range:
         return range(window * self.stride, window * self.stride + self.steps)
@@ -40,13 +45,15 @@ class _Cut:
     def cell(self, row: int, tone: str, name: str, marked: bool = False) -> Cell:
         """A copy of one row. Every copy has the row's key, so that they light up together."""
         value = number(self.series[row])
-        uses = [
+        inputs, labels = (
             sum(row in part(k) for k in range(self.count)) for part in (self.inputs, self.labels)
-        ]
-        note = (
-            f"{name}series[{row}] = {value}. This row is an input in {uses[0]} of the windows, "
-            f"and a label in {uses[1]}."
         )
+        uses = _(
+            "This row is in {inputs} of the windows, and in {labels} of the labels.",
+            inputs=inputs,
+            labels=labels,
+        )
+        note = f"{name}series[{row}] = {value}. {uses}"
         return Cell(value, tone, 0.3 if marked else 0.1, f"row{row}", (), note, marked)
 
 
@@ -54,7 +61,7 @@ def _draw_series(picture: Picture, cut: _Cut, window: int) -> None:
     inputs, labels = cut.inputs(window), cut.labels(window)
     tallest = max(abs(value) for value in cut.series) or 1
     picture.shape(0, BARS_BASE - BARS_HEIGHT - 10, "series", [("N", len(cut.series))])
-    picture.text(LEFT - 6, BARS_BASE + 40, "row", "row", size=11, anchor="end")
+    picture.text(LEFT - 6, BARS_BASE + 40, _("row"), "row", size=11, anchor="end")
     for row, value in enumerate(cut.series):
         x = LEFT + row * PITCH
         tone = "time" if row in inputs else "good" if row in labels else "muted"
@@ -78,9 +85,28 @@ def _draw_series(picture: Picture, cut: _Cut, window: int) -> None:
             )
 
 
-def _draw_examples(picture: Picture, cut: _Cut, window: int) -> None:
+def _draw_starts(picture: Picture, cut: _Cut) -> None:
+    """A number line under the rows, with a hop from each sample's first row to the next one's."""
+    y, hop = BARS_BASE + 96, cut.stride * PITCH
+    first, limit = LEFT + PITCH / 2, LEFT + (cut.last_start + 0.5) * PITCH
+    picture.text(LEFT - 2, y + 4, _("starts"), "batch", size=11, anchor="end")
+    picture.line([(first, y), (limit, y)], width=1)
+    picture.line([(limit, y - 18), (limit, y + 18)], dashed=True)
+    caption = _("the last possible start: row {row}", row=cut.last_start)
+    picture.text(max(limit + 10, 220), y + 30, caption, "muted", size=12, anchor="end")
+    for k in range(cut.count):
+        x, row = first + k * hop, k * cut.stride
+        if k:
+            picture.line([(x - hop, y - 10), (x - hop / 2, y - 20), (x, y - 10)], "batch")
+        note = _("Sample {k} starts at row {row}.", k=k, row=row)
+        picture.cell(
+            Box(x - 11, y - 9, 22, 18), Cell(str(row), "batch", 0.3, f"row{row}", (), note)
+        )
+
+
+def _draw_samples(picture: Picture, cut: _Cut, window: int) -> None:
     """x and y, filled as far as the current window."""
-    top, x = BARS_BASE + 104, float(LEFT)
+    top, x = BARS_BASE + 164, float(LEFT)
     for name, tone, rows, letter in (
         ("x", "time", cut.inputs, "T"),
         ("y", "good", cut.labels, "K"),
@@ -93,14 +119,11 @@ def _draw_examples(picture: Picture, cut: _Cut, window: int) -> None:
 
         shape = (cut.count, len(rows(0)))
         heading = picture.shape(x, top - 10, name, list(zip(("", letter), shape)))
-        side = "window" if name == "x" else ""
+        side = "sample" if name == "x" else ""
         box = picture.grid(x, top, shape, cell, size=(PITCH, ROW_HEIGHT), limit=(20, 20), rows=side)
         x = max(box.right, heading.right) + 24
-    N, T, K, S = len(cut.series), cut.steps, cut.horizon, cut.stride
-    x = max(x + 10, 470)
-    picture.text(x, top - 10, f"{cut.count} window{'s' * (cut.count != 1)}", "batch", bold=True)
-    picture.text(x, top + 12, "(N - T - K) // S + 1", "muted", mono=True, size=12)
-    picture.text(x, top + 30, f"({N} - {T} - {K}) // {S} + 1", "muted", mono=True, size=12)
+    count = plural("{n} sample", "{n} samples", cut.count)
+    picture.text(x + 10, top - 10, count, "batch", bold=True)
 
 
 def draw_windows(
@@ -113,15 +136,27 @@ def draw_windows(
         f"x[{window}], y[{window}] = series[{inputs.start}:{inputs.stop}], "
         f"series[{labels.start}:{labels.stop}]"
     )
-    picture = Picture(f"{len(series)} rows cut into {cut.count} windows of {steps} steps. {code}")
+    summary = _(
+        "Cutting {rows} rows with T={steps}, S={stride} and K={horizon}.",
+        rows=len(series),
+        steps=steps,
+        stride=stride,
+        horizon=horizon,
+    )
+    picture = Picture(f"{summary} {code}")
     strip = picture.code(0, 0, code)
     if window == cut.count:
-        advice = "This one is left out" if cut.count else "Shorten the window or the horizon"
-        warning = f"{advice}: it would need row {labels[-1]}, and the last is {len(series) - 1}."
-        picture.text(0, strip.bottom + 17, warning, "bad")
+        advice = (
+            _("This sample is left out.") if window else _("Shorten the window or the horizon.")
+        )
+        reason = _(
+            "It needs row {row}, but the last row is {last}.", row=labels[-1], last=len(series) - 1
+        )
+        picture.text(0, strip.bottom + 17, f"{advice} {reason}", "bad")
     _draw_series(picture, cut, window)
     if cut.count:
-        _draw_examples(picture, cut, window)
+        _draw_starts(picture, cut)
+        _draw_samples(picture, cut, window)
     return picture
 
 
@@ -133,28 +168,34 @@ def _short_series(series: Any) -> list[float]:
     except (TypeError, ValueError, RuntimeError):
         values = np.asarray(np.nan)
     if values.ndim != 1 or not np.isfinite(values).all():
-        raise CourseError("Pass one column of numbers with no NaN, such as series[:16, 0].")
+        raise CourseError(_("Pass one column of numbers with no NaN, such as series[:16, 0]."))
     return values.tolist()
 
 
-def window_explorer(series: Any = None, steps: int = 4) -> Explorer:
+def window_explorer(
+    series: Any = None, steps: int = 4, stride: int = 1, horizon: int = 1
+) -> Explorer:
     """Cut a short series into windows: by default, 16 hours of rentals on a Monday in June."""
     values = _short_series(series)
     if steps >= len(values):
-        raise CourseError(
-            f"A window of {steps} steps and its label need {steps + 1} rows, and the series has "
-            f"{len(values)}. Choose fewer steps or a longer series."
+        message = _(
+            "A window with T={steps} and its label need {needed} rows, but the series has {rows}. "
+            "Choose fewer steps or a longer series.",
+            steps=steps,
+            needed=steps + 1,
+            rows=len(values),
         )
+        raise CourseError(message)
     if len(values) > MOST_ROWS:
-        raise CourseError(f"The picture has room for {MOST_ROWS} rows. Pass series[:{MOST_ROWS}].")
-    window = slider("window", 0, len(values), 2)
+        raise CourseError(_("The picture has room for {n} rows. Pass series[:{n}].", n=MOST_ROWS))
+    window = slider(_("sample"), 0, len(values), 2)
     cutting = {
-        "steps": slider("steps T", 1, min(10, len(values) - 1), steps),
-        "stride": slider("stride S", 1, 4, 1),
-        "horizon": slider("horizon K", 1, 3, 1),
+        "steps": slider(_("steps T"), 1, min(10, len(values) - 1), steps),
+        "stride": slider(_("stride S"), 1, 4, stride),
+        "horizon": slider(_("horizon K"), 1, 3, horizon),
     }
 
-    def stop_one_past_the_last(_: object = None) -> None:
+    def stop_one_past_the_last(change: object = None) -> None:
         window.max = _Cut(values, *(control.value for control in cutting.values())).count
 
     for control in cutting.values():

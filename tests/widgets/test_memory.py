@@ -12,9 +12,9 @@ every_size = pytest.mark.parametrize(
 
 
 def drawn_bytes(training, **sizes):
-    notes = (cell.note for cell in draw_memory(training, **sizes).cells)
-    found = (re.match(r"(\w+): .* or ([\d,]+) bytes", note) for note in notes)
-    return {match[1]: int(match[2].replace(",", "")) for match in found if match}
+    cells = draw_memory(training, **sizes).cells
+    found = {cell.key: re.search(r"or ([\d,]+) bytes", cell.note) for cell in cells}
+    return {key: int(match[1].replace(",", "")) for key, match in found.items() if match}
 
 
 def run_loop(B, T, F, H):

@@ -11,7 +11,7 @@ def drawn(direction="forward", extra=0):
     return [cells[start:stop] for start, stop in zip(edges, edges[1:])]
 
 
-def test_the_packed_frames_run_step_by_step_with_the_longest_clip_first():
+def test_the_packed_frames_run_step_by_step_with_the_longest_sequence_first():
     packed = drawn()[2]
     assert " ".join(cell.text for cell in packed) == (
         "2.0 1.0 3.0 2.1 1.1 3.1 2.2 1.2 2.3 1.3 2.4 2.5 2.6"
@@ -27,7 +27,7 @@ def test_a_frame_has_one_key_in_all_three_forms():
 
 @pytest.mark.parametrize("direction", ["forward", "backward"])
 @pytest.mark.parametrize("extra", [0, 2])
-def test_only_the_packed_final_state_is_that_of_the_clip_alone(direction, extra):
+def test_only_the_packed_final_state_is_that_of_the_sequence_alone(direction, extra):
     _, (h_n, _) = small_lstm()(torch.tensor([[3.0], [3.1]]))
     alone = f"{h_n[int(direction == 'backward'), 0]:.2f}"
     *_, padded, packed = drawn(direction, extra)

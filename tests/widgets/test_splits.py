@@ -8,8 +8,8 @@ from course.widgets.splits import ROWS, draw_split
 
 
 def drawn(picture, part):
-    """The numbers of the examples that the picture puts in one part."""
-    found = (re.search(rf"example (\d+), which is in the {part} ", c.note) for c in picture.cells)
+    """The numbers of the samples that the picture puts in one part."""
+    found = (re.search(rf"sample (\d+) \({part}", c.note) for c in picture.cells)
     return sorted({int(match[1]) for match in found if match})
 
 
@@ -23,9 +23,9 @@ def marked_rows(picture):
 )
 def test_the_marked_labels_are_those_in_real_training_windows(shuffled, cut, steps, horizon, gap):
     picture = draw_split(shuffled, cut, steps, horizon, gap)
-    examples = torch.arange(ROWS).unfold(0, steps + horizon, 1)
-    train, test = examples[drawn(picture, "train")], examples[drawn(picture, "test")]
-    assert (len(train), len(test)) == (cut, len(examples) - cut - gap)
+    samples = torch.arange(ROWS).unfold(0, steps + horizon, 1)
+    train, test = samples[drawn(picture, "train")], samples[drawn(picture, "test")]
+    assert (len(train), len(test)) == (cut, len(samples) - cut - gap)
     labels = test[:, steps:]
     assert len(test) and marked_rows(picture) == set(labels[torch.isin(labels, train)].tolist())
 

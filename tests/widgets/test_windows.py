@@ -16,9 +16,9 @@ def drawn(picture, name):
 @pytest.mark.parametrize(("steps", "stride", "horizon"), list(product((1, 4, 9), (1, 3), (1, 3))))
 def test_the_filled_grids_are_what_unfold_gives(steps, stride, horizon):
     picture = draw_windows(SERIES, 99, steps, stride, horizon)
-    examples = torch.tensor(SERIES).unfold(0, steps + horizon, stride)
-    assert drawn(picture, "x") == examples[:, :steps].flatten().tolist()
-    assert drawn(picture, "y") == examples[:, steps:].flatten().tolist()
+    samples = torch.tensor(SERIES).unfold(0, steps + horizon, stride)
+    assert drawn(picture, "x") == samples[:, :steps].flatten().tolist()
+    assert drawn(picture, "y") == samples[:, steps:].flatten().tolist()
     assert any("left out" in text for text, _ in picture.labels)
 
 
@@ -28,10 +28,16 @@ def test_the_grids_fill_as_the_window_slides():
 
 def test_every_copy_of_a_row_shares_its_key():
     copies = [cell for cell in draw_windows(SERIES, 7, 4, 1, 1).cells if cell.key == "row5"]
-    assert [cell.text for cell in copies] == ["105"] * (1 + 4 + 1)
+    assert [cell.text for cell in copies] == ["105", "5"] + ["105"] * (4 + 1)
 
 
-def test_a_horizon_that_leaves_no_example_says_what_to_do():
+def test_the_number_line_marks_each_start_and_the_last_possible_one():
+    picture = window_explorer(stride=3, horizon=2).picture
+    assert [cell.text for cell in picture.cells if "starts at" in cell.note] == list("0369")
+    assert any(text.endswith("row 10") for text, _ in picture.labels)
+
+
+def test_a_horizon_that_leaves_no_sample_says_what_to_do():
     assert any("Shorten" in text for text, _ in draw_windows(SERIES, 0, 10, 1, 3).labels)
 
 
