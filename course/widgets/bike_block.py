@@ -8,8 +8,9 @@ import torch
 from course import data
 from course.display.drawing import Box, Cell, Picture
 from course.display.palette import tone_of
+from course.language import _, later
 
-DAYS = ("Friday", "Saturday", "Sunday")
+DAYS = (later("Friday"), later("Saturday"), later("Sunday"))
 HOURS = tuple(f"{hour:02}:00" for hour in range(6, 13))
 PANEL_GAP = 10
 
@@ -26,7 +27,8 @@ def mornings() -> torch.Tensor:
 def meaning(index: Sequence[int]) -> str:
     """What one element of `mornings()` measures."""
     day, hour, feature = index
-    return f"{data.BIKE_FEATURES[feature]} on {DAYS[day]} at {HOURS[hour]}"
+    column = data.BIKE_FEATURES[feature]
+    return _("{column} on {day} at {time}", column=column, day=_(DAYS[day]), time=HOURS[hour])
 
 
 def element(name: str, index: Sequence[int]) -> str:

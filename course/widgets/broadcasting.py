@@ -6,8 +6,9 @@ from textwrap import wrap
 
 from torch import Tensor
 
-from course.display.drawing import Box, Cell, Picture, number
+from course.display.drawing import Box, Cell, Picture, number, text_width
 from course.display.palette import tone_of
+from course.language import _
 from course.widgets.bike_block import Index, draw_block, element, mornings
 from course.widgets.explorer import Explorer, menu, slider
 
@@ -46,7 +47,7 @@ class _Operand:
     def source(self, index: Index) -> Index:
         """The stored element that stands at this place once the operand is stretched."""
         own = index[len(index) - len(self.axes) :]
-        return tuple(0 if size == 1 else i for i, (_, size) in zip(own, self.axes))
+        return tuple(0 if size == 1 else i for i, (letter, size) in zip(own, self.axes))
 
     def home(self, index: Index) -> Index:
         """Where that stored element is drawn."""
@@ -60,7 +61,8 @@ class _Operand:
         key, home = _key(self.name, index), _key(self.name, self.home(index))
         if key == home:
             return Cell(self.text(index), "feature", 0.3, key, note=note, marked=True)
-        return Cell(self.text(index), "muted", 0.02, key, [home], f"Not stored: it reads {note}")
+        note = _("This is a repeat of {equation}", equation=note)
+        return Cell(self.text(index), "muted", 0.02, key, [home], note)
 
 
 def _key(name: str, index: Index) -> str:
@@ -75,42 +77,45 @@ def _operand(name: str, letters: str, values: Tensor) -> _Operand:
 def _meet(a: Axis | None, b: Axis | None) -> tuple[Axis | None, str, str]:
     """One column of the alignment: the result's axis if there is one, a remark and its tone."""
     if a and b and a[1] == b[1]:
-        lucky = a[0] != b[0]
-        return (("", a[1]), "equal by luck", "bad") if lucky else (a, "equal", "good")
+        if a[0] != b[0]:
+            return ("", a[1]), _("equal by chance"), "bad"
+        return a, _("equal"), "good"
     if b and (not a or a[1] == 1):
-        return b, "a stretches", "ink"
+        return b, _("a stretches"), "ink"
     if a and (not b or b[1] == 1):
-        return a, "b stretches", "ink"
-    return None, "clash", "bad"
+        return a, _("b stretches"), "ink"
+    return None, _("different"), "bad"
 
 
 def _draw_alignment(picture: Picture, a: _Operand, b: _Operand) -> tuple[list[Axis], bool]:
-    """The shapes, flush right. Returns the axes that meet, and whether any met by luck."""
+    """The shapes, flush right. Returns the axes that meet, and whether any met by chance."""
     rank = max(len(a.axes), len(b.axes))
     padded = [[None] * (rank - len(side.axes)) + side.axes for side in (a, b)]
     for row, name in enumerate(("a", "b", "a - b")):
         picture.text(0, 104 + 32 * row, name, mono=True, bold=True)
-    result, lucky = [], False
+    result, by_chance = [], False
     for column, pair in enumerate(zip(*padded), start=3 - rank):
         met, remark, tone = _meet(*pair)
         result += [met] if met else []
-        lucky |= remark == "equal by luck"
+        by_chance |= met is not None and tone == "bad"
         for row, axis in enumerate((*pair, met)):
             box = Box(60 + 108 * column, 86 + 32 * row, 100, 26)
             if axis:
                 text, colour = "=".join(filter(None, map(str, axis))), tone_of(axis[0])
             else:
-                text, colour = ("no size fits", "bad") if row == 2 else ("missing: 1", "muted")
+                text, colour = (
+                    (_("no size fits"), "bad") if row == 2 else (_("missing: 1"), "muted")
+                )
             picture.rect(box, colour, strength=0.1 if axis else 0, dashed=not axis)
             picture.text(box.centre_x, box.y + 18, text, colour, anchor="middle")
         picture.text(box.centre_x, box.bottom + 18, remark, tone, size=12, anchor="middle")
-    return result, lucky
+    return result, by_chance
 
 
 def _draw_verdict(picture: Picture, headline: str, tone: str, detail: str) -> None:
     picture.description += f" {headline} {detail}"
     picture.text(430, 104, headline, tone, bold=True)
-    for row, line in enumerate(wrap(detail, 58)):
+    for row, line in enumerate(wrap(detail, int(420 * len(detail) / text_width(detail)))):
         picture.text(430, 126 + 19 * row, line)
 
 
@@ -118,19 +123,19 @@ def draw_broadcast(left: str, right: str, T: int) -> Picture:
     x = mornings()[:2, :T, :3]
     (a_code, make_a), (b_code, make_b) = LEFT[left], RIGHT[right]
     a, b = _operand("a", left, make_a(x)), _operand("b", right, make_b(x))
-    picture = Picture(f"a is {tuple(a.values.shape)} and b is {tuple(b.values.shape)}.")
+    picture = Picture(_("a is {a} and b is {b}.", a=tuple(a.values.shape), b=tuple(b.values.shape)))
     strip = picture.code(0, 0, f"a = {a_code}\nb = {b_code}\ny = a - b")
     picture.shape(strip.right + 20, 18, "x", list(zip("BTF", x.shape)))
-    axes, lucky = _draw_alignment(picture, a, b)
+    axes, by_chance = _draw_alignment(picture, a, b)
     try:
         y = a.values - b.values
     except RuntimeError as error:
-        _draw_verdict(picture, "It raises RuntimeError.", "bad", str(error))
+        _draw_verdict(picture, _("It raises RuntimeError."), "bad", str(error))
         axes = []
     for column, side in enumerate((a, b)):
         picture.shape(column * PITCH, BLOCKS_TOP - 56, side.name, side.axes)
         if axes and side.values.numel() < y.numel():
-            remark = "stretched: only the outlined cells are stored"
+            remark = _("stretched: the outlined cells are repeated")
             picture.text(column * PITCH, BLOCKS_TOP - 38, remark, "muted", size=11)
         draw_block(picture, column * PITCH + 22, BLOCKS_TOP, axes or side.axes, side.cell, CELL)
     if not axes:
@@ -145,15 +150,15 @@ def draw_broadcast(left: str, right: str, T: int) -> Picture:
 
     picture.shape(2 * PITCH, BLOCKS_TOP - 56, "y", axes)
     draw_block(picture, 2 * PITCH + 22, BLOCKS_TOP, axes, cell, CELL)
-    if lucky:
-        detail = "Two axes with different meanings were paired, because their sizes agree."
-        _draw_verdict(picture, "It runs, and pairs the wrong axes.", "bad", detail)
+    if by_chance:
+        detail = _("Two axes with different meanings were paired, because their sizes are equal.")
+        _draw_verdict(picture, _("It runs, and pairs the wrong axes."), "bad", detail)
     elif y.numel() > max(a.values.numel(), b.values.numel()):
-        detail = "Both sides stretch, so the result is larger than either. Is that what you meant?"
-        _draw_verdict(picture, "It runs, and makes a table of pairs.", "bad", detail)
+        detail = _("Both tensors stretch, so the result is larger than either. Did you want that?")
+        _draw_verdict(picture, _("It runs, and makes a table of pairs."), "bad", detail)
     else:
-        detail = "In every column the sizes are equal, or one of them is 1 or missing."
-        _draw_verdict(picture, "It runs.", "good", detail)
+        detail = _("In every column the sizes are equal, or one of them is 1 or missing.")
+        _draw_verdict(picture, _("It runs."), "good", detail)
     return picture
 
 
@@ -165,7 +170,7 @@ def broadcast_explorer() -> Explorer:
     """Subtract one piece of the bike tensor from another, and see what stretches."""
     return Explorer(
         draw_broadcast,
-        left=menu("shape of a", _shapes(LEFT)),
-        right=menu("shape of b", _shapes(RIGHT)),
-        T=slider("hours T", 2, 4, 4),
+        left=menu(_("shape of a"), _shapes(LEFT)),
+        right=menu(_("shape of b"), _shapes(RIGHT)),
+        T=slider(_("hours T"), 2, 4, 4),
     )

@@ -7,12 +7,13 @@ import numpy as np
 from torch import Tensor
 
 from course.display.drawing import Box, Cell, Picture, number
+from course.language import _, later
 from course.widgets.bike_block import Index, draw_block, element, meaning, mornings
-from course.widgets.explorer import Explorer, buttons, menu, slider
+from course.widgets.explorer import Explorer, buttons, menu, slider, switch
 
 SHAPE = (2, 4, 3)
 LETTERS = "BTF"
-AXES = ("batch", "time", "feature")
+AXES = {"batch": later("batch"), "time": later("time"), "feature": later("feature")}
 CELL = (31, 20)
 SLOT = 36
 MEMORY_TOP = 408
@@ -22,9 +23,26 @@ def _position(index: Sequence[int], tensor: Tensor) -> int:
     return sum(i * stride for i, stride in zip(index, tensor.stride()))
 
 
-def _address(name: str, index: Sequence[int], tensor: Tensor) -> str:
+def _address(name: str, index: Sequence[int], tensor: Tensor, strides: bool) -> str:
     terms = " + ".join(f"{i}×{stride}" for i, stride in zip(index, tensor.stride()))
-    return f"{element(name, index)} is at {terms} = {_position(index, tensor)}"
+    position = f"{terms} = {_position(index, tensor)}" if strides else _position(index, tensor)
+    return _("{element} is at position {position}", element=element(name, index), position=position)
+
+
+def _draw_heading(
+    picture: Picture,
+    x: float,
+    y: float,
+    name: str,
+    view: Tensor,
+    letters: Sequence[str],
+    strides: bool,
+) -> None:
+    heading = picture.shape(x, y, name, list(zip(letters, view.shape)))
+    if strides:
+        picture.text(
+            heading.right + 12, y, _("strides {strides}", strides=view.stride()), mono=True
+        )
 
 
 def _draw_view(
@@ -35,10 +53,10 @@ def _draw_view(
     letters: Sequence[str],
     cell: Callable[[int], Cell],
     follow: int,
+    strides: bool,
 ) -> None:
     """One way of reading the memory, with an arrow from the followed element down to its slot."""
-    heading = picture.shape(left, 204, name, list(zip(letters, view.shape)))
-    picture.text(heading.right + 12, 204, f"strides {view.stride()}", mono=True)
+    _draw_heading(picture, left, 204, name, view, letters, strides)
     places = draw_block(
         picture,
         left + 22,
@@ -48,12 +66,15 @@ def _draw_view(
         CELL,
     )
     index = next(index for index in places if _position(index, view) == follow)
-    picture.text(left, 223, _address(name, index, view), mono=True)
-    order = "Contiguous." if view.is_contiguous() else "Not contiguous."
-    names = (
-        "Each axis keeps its meaning." if all(letters) else "The axes with no letter mean nothing."
+    picture.text(left, 223, _address(name, index, view, strides), mono=True)
+    remark = (
+        _("Each axis keeps its meaning.")
+        if all(letters)
+        else _("An axis with no letter has no meaning.")
     )
-    picture.text(left, 242, f"{order} {names}", "muted", size=12)
+    if strides:
+        remark += " " + (_("Contiguous.") if view.is_contiguous() else _("Not contiguous."))
+    picture.text(left, 242, remark, "muted", size=12)
     spot, floor = places[index], max(box.bottom for box in places.values()) + 8
     picture.rect(spot, "ink", outline=2.5)
     # Down the cell's edge first, so that the line crosses no number.
@@ -62,7 +83,7 @@ def _draw_view(
     picture.line([*path, (slot, MEMORY_TOP - 3)], "ink", arrow=True)
 
 
-def draw_reshape(order: Index, follow: int, shade: str) -> Picture:
+def draw_reshape(order: Index, follow: int, shade: str, strides: bool = True) -> Picture:
     x = mornings()[: SHAPE[0], : SHAPE[1], : SHAPE[2]].contiguous()
     permuted = x.permute(order)
     reshaped = x.reshape(permuted.shape)
@@ -71,28 +92,43 @@ def draw_reshape(order: Index, follow: int, shade: str) -> Picture:
         {_position(index, view): index for index in np.ndindex(*view.shape)}
         for view in (reshaped, permuted)
     )
-    shaded = AXES.index(shade)
+    shaded = list(AXES).index(shade)
 
     def cell(position: int) -> Cell:
         index, value = sources[position], number(memory[position])
         names = map(element, "xrp", (index, in_r[position], in_p[position]))
-        note = f"Position {position}: {' = '.join(names)} = {value}, {meaning(index)}"
+        note = _(
+            "Position {position}: {equation}, {meaning}",
+            position=position,
+            equation=" = ".join([*names, value]),
+            meaning=meaning(index),
+        )
         strength = 0.5 - 0.48 * index[shaded] / (SHAPE[shaded] - 1)
         return Cell(value, shade, strength, str(position), note=note, marked=position == follow)
 
     reshape_code, permute_code = f"r = x.reshape{tuple(permuted.shape)}", f"p = x.permute{order}"
     picture = Picture(
-        f"x is {SHAPE}. {reshape_code} and {permute_code} have one shape. {cell(follow).note}."
+        _(
+            "x is {shape}. {reshape} and {permute} have the same shape. {followed}.",
+            shape=SHAPE,
+            reshape=reshape_code,
+            permute=permute_code,
+            followed=cell(follow).note,
+        )
     )
     axes = list(zip(LETTERS, SHAPE))
-    heading = picture.shape(0, 12, "x", axes)
-    picture.text(heading.right + 12, 12, f"strides {x.stride()}", mono=True)
+    _draw_heading(picture, 0, 12, "x", x, LETTERS, strides)
     places = draw_block(picture, 22, 48, axes, lambda index: cell(_position(index, x)), CELL)
     picture.rect(places[sources[follow]], "ink", outline=2.5)
-    followed = f"Following {number(memory[follow])}: {meaning(sources[follow])}"
+    followed = _(
+        "Following {value}: {meaning}",
+        value=number(memory[follow]),
+        meaning=meaning(sources[follow]),
+    )
     picture.text(270, 66, followed, bold=True)
-    picture.text(270, 88, _address("x", sources[follow], x), mono=True)
-    picture.text(270, 110, f"Cells of one shade have the same {shade} index in x.", "muted")
+    picture.text(270, 88, _address("x", sources[follow], x, strides), mono=True)
+    legend = _("Cells of one shade have the same {axis} index in x.", axis=_(AXES[shade]))
+    picture.text(270, 110, legend, "muted")
 
     # An axis survives a reshape only if it keeps both its size and its stride.
     survivors = [
@@ -100,9 +136,11 @@ def draw_reshape(order: Index, follow: int, shade: str) -> Picture:
         for k, letter in enumerate(LETTERS)
     ]
     picture.code(0, 154, reshape_code)
-    _draw_view(picture, 0, "r", reshaped, survivors, cell, follow)
+    _draw_view(picture, 0, "r", reshaped, survivors, cell, follow, strides)
     picture.code(450, 154, permute_code)
-    _draw_view(picture, 450, "p", permuted, [LETTERS[axis] for axis in order], cell, follow)
+    _draw_view(
+        picture, 450, "p", permuted, [LETTERS[axis] for axis in order], cell, follow, strides
+    )
 
     for position in range(len(memory)):
         slot = picture.cell(Box(position * SLOT, MEMORY_TOP, SLOT, 22), cell(position))
@@ -110,7 +148,7 @@ def draw_reshape(order: Index, follow: int, shade: str) -> Picture:
             slot.centre_x, slot.bottom + 14, str(position), "muted", size=11, anchor="middle"
         )
     picture.rect(Box(follow * SLOT, MEMORY_TOP, SLOT, 22), "ink", outline=2.5)
-    picture.text(0, MEMORY_TOP + 58, "Memory: x, r and p all read this one row. No number moves.")
+    picture.text(0, MEMORY_TOP + 58, _("Memory: x, r and p all read this one row."))
     return picture
 
 
@@ -122,7 +160,8 @@ def reshape_explorer() -> Explorer:
     ]
     return Explorer(
         draw_reshape,
-        order=menu("wanted order", orders, (0, 2, 1)),
-        follow=slider("follow position", 0, 23, 6),
-        shade=buttons("shade by", AXES, "feature"),
+        order=menu(_("order of the axes"), orders, (0, 2, 1)),
+        follow=slider(_("follow position"), 0, 23, 6),
+        shade=buttons(_("shade by"), [(_(word), axis) for axis, word in AXES.items()], "feature"),
+        strides=switch(_("show strides")),
     )

@@ -5,12 +5,13 @@ import numpy as np
 from course.data import BIKE_FEATURES
 from course.display.drawing import Cell, Picture, number
 from course.display.palette import tone_of
+from course.language import _, later, plural
 from course.widgets.bike_block import DAYS, HOURS, Index, draw_block, element, meaning, mornings
 from course.widgets.explorer import Explorer, buttons
 
 CELL = (54, 18)
 LEFT = 84
-AXES = {"B": "day", "T": "hour", "F": "feature"}
+AXES = {"B": later("day"), "T": later("hour"), "F": later("feature")}
 
 
 def _entry(text: str) -> int | slice:
@@ -23,10 +24,10 @@ def _entry(text: str) -> int | slice:
 def _verdict(text: str, size: int) -> str:
     entry = _entry(text)
     if isinstance(entry, int):
-        return "an integer drops the axis"
+        return _("an integer removes the axis")
     if text == ":":
-        return f"a colon keeps all {size}"
-    return f"a slice keeps the axis: {len(range(size)[entry])} of {size}"
+        return _("a colon keeps all {size}", size=size)
+    return _("a slice keeps the axis: {kept} of {size}", kept=len(range(size)[entry]), size=size)
 
 
 def _draw_source(picture: Picture, top: float, cells: dict[Index, Cell]) -> float:
@@ -34,7 +35,8 @@ def _draw_source(picture: Picture, top: float, cells: dict[Index, Cell]) -> floa
     width, height = CELL
     for day, weekday in enumerate(DAYS):
         left = LEFT + day * (len(BIKE_FEATURES) * width + 24)
-        picture.text(left, top - 22, f"day {day}, {weekday}", "batch", size=12, bold=True)
+        title = _("day {index}, {weekday}", index=day, weekday=_(weekday))
+        picture.text(left, top - 22, title, "batch", size=12, bold=True)
         for column, name in enumerate(BIKE_FEATURES):
             centre = left + (column + 0.5) * width
             short = name.removesuffix("speed")
@@ -60,12 +62,14 @@ def draw_slice(day: str, hour: str, feature: str, new_axis: str) -> Picture:
     front, back = int(new_axis == "first"), int(new_axis == "last")
     code = f"y = x[{', '.join(['None'] * front + typed + ['None'] * back)}]"
     shape = [("", 1)] * front + kept + [("", 1)] * back
-    picture = Picture(f"x is {x.shape}, and {code} is {tuple(size for _, size in shape)}.")
+    sizes = (1,) * front + chosen.shape + (1,) * back
+    picture = Picture(_("x is {x}, and {code} is {y}.", x=x.shape, code=code, y=sizes))
 
     picture.code(0, 0, code)
     for axis, ((letter, word), text) in enumerate(zip(AXES.items(), typed)):
         left = LEFT + axis * 240
-        picture.text(left, 50, f"axis {axis}, {word}:  {text}", tone_of(letter), bold=True)
+        title = _("axis {axis}, {name}:  {entry}", axis=axis, name=_(word), entry=text)
+        picture.text(left, 50, title, tone_of(letter), bold=True)
         picture.text(left, 68, _verdict(text, x.shape[axis]), size=12)
 
     sources = list(np.ndindex(x.shape))
@@ -84,13 +88,13 @@ def draw_slice(day: str, hour: str, feature: str, new_axis: str) -> Picture:
     picture.shape(0, 100, "x", list(zip(AXES, x.shape)))
     bottom = _draw_source(picture, 144, cells)
     heading = picture.shape(0, bottom + 32, "y", shape)
-    remark = f"rank {len(shape)}, {chosen.size} of the {x.size} numbers"
+    remark = plural("It has {n} axis.", "It has {n} axes.", len(shape))
     if front or back:
-        remark += ". None adds an axis of size 1, and no numbers."
+        remark += " " + _("None adds an axis of size 1, and no numbers.")
     picture.text(heading.right + 14, bottom + 32, remark, "muted", size=12)
     # A block has room for three axes, so a fourth, of size 1, shows only in the heading.
     drawn = shape if len(shape) <= 3 else kept
-    laid_out = chosen.reshape([size for _, size in drawn])
+    laid_out = chosen.reshape([size for letter, size in drawn])
     draw_block(picture, LEFT, bottom + 66, drawn, lambda at: cells[sources[laid_out[at]]], CELL)
     return picture
 
@@ -99,8 +103,10 @@ def slice_explorer() -> Explorer:
     """Index three mornings of bike rentals, one axis at a time."""
     return Explorer(
         draw_slice,
-        day=buttons("day", [":", "0", "1", "-1", "1:2", "1:", "-1:", "::2"]),
-        hour=buttons("hour", [":", "0", "2", "-1", "2:3", "1:6", "-2:", "::2", "5:99"], "1:6"),
-        feature=buttons("feature", [":", "0", "1", "-1", "0:1", ":2", "1:"], "0"),
-        new_axis=buttons("new axis", ["no", "first", "last"]),
+        day=buttons(_("day"), [":", "0", "1", "-1", "1:2", "1:", "-1:", "::2"]),
+        hour=buttons(_("hour"), [":", "0", "2", "-1", "2:3", "1:6", "-2:", "::2", "5:99"], "1:6"),
+        feature=buttons(_("feature"), [":", "0", "1", "-1", "0:1", ":2", "1:"], "0"),
+        new_axis=buttons(
+            _("new axis"), [(_("none"), "no"), (_("first"), "first"), (_("last"), "last")]
+        ),
     )

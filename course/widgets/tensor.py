@@ -10,6 +10,7 @@ import numpy as np
 from course.display.drawing import MAX_WIDTH, Box, Cell, Picture, number, text_width, visible
 from course.display.palette import letter_of, tone_of
 from course.errors import CourseError
+from course.language import _, plural
 
 CELL_HEIGHT = 22
 GAP = 16
@@ -37,11 +38,12 @@ def draw_tensor(x: Any, names: str | Sequence[str] | None = None, title: str = "
     heading = picture.shape(0, 12, title, list(zip(axes, shape)))
     picture.text(heading.right + 12, 12, dtype, "muted", size=12)
     if 0 in shape or getattr(x, "is_meta", False):
-        picture.text(0, 36, "It holds no numbers.", "muted")
+        picture.text(0, 36, _("It holds no numbers."), "muted")
         return picture
     top = 26
     if len(shape) > 4:
-        picture.text(0, 34, f"Showing [{'0, ' * (len(shape) - 4)}...] only.", "muted")
+        index = f"[{'0, ' * (len(shape) - 4)}...]"
+        picture.text(0, 34, _("Only {index} is shown.", index=index), "muted")
         x, axes, top = x[(0,) * (len(shape) - 4)], axes[-4:], 46
     _draw_grids(picture, top, x, axes)
     return picture
@@ -53,8 +55,11 @@ def _as_array(x: Any) -> Any:
         return x.detach().to_dense()
     if isinstance(x, tuple) and any(getattr(part, "ndim", 0) for part in x):
         raise CourseError(
-            f"show draws one tensor, and this is a tuple of {len(x)} things. "
-            "Unpack it and show one of them."
+            _(
+                "show draws one tensor, and this is a tuple of length {length}. "
+                "Unpack it and show one of its items.",
+                length=len(x),
+            )
         )
     try:
         array = np.asarray(x)
@@ -62,8 +67,11 @@ def _as_array(x: Any) -> Any:
         array = np.asarray(None)
     if array.dtype.kind not in "biufc":
         raise CourseError(
-            f"show draws a rectangular block of numbers, and this {type(x).__name__} is not one. "
-            "Pass a tensor, an array, or a table's numeric columns."
+            _(
+                "show draws a rectangular block of numbers, and this {kind} is not one. "
+                "Pass a tensor, an array, or a table's numeric columns.",
+                kind=type(x).__name__,
+            )
         )
     return array
 
@@ -72,12 +80,19 @@ def _axis_names(names: str | Sequence[str] | None, shape: tuple[int, ...]) -> li
     if names is None:
         return [""] * len(shape)
     if not isinstance(names, str | list | tuple):
-        raise CourseError('Name the axes in one string, such as "batch time feature".')
+        raise CourseError(_('Name the axes in one string, such as "batch time feature".'))
     axes = names.replace(",", " ").split() if isinstance(names, str) else list(map(str, names))
     if len(axes) != len(shape):
         raise CourseError(
-            f"The shape {shape} needs {len(shape)} axis name(s), and you gave {len(axes)}: "
-            f"{' '.join(axes)!r}. Give one name for each axis, in order."
+            plural(
+                "The shape {shape} has {n} axis, but you gave the names {names}. "
+                "Give one name for each axis, in order.",
+                "The shape {shape} has {n} axes, but you gave the names {names}. "
+                "Give one name for each axis, in order.",
+                len(shape),
+                shape=shape,
+                names=axes,
+            )
         )
     return axes
 
@@ -155,7 +170,12 @@ def _draw_grids(picture: Picture, top: float, x: Any, axes: list[str]) -> None:
         y = bottom + GAP
     corner = np.array([[values[0, 0, r, c] for c in indices[3] if c is not None]
                        for r in indices[2] if r is not None])  # fmt: skip
-    where = "" if rank <= 2 else f", at [{', '.join('0' * (rank - 2))}]"
-    elided = " (middle left out)" if corner.shape != (rows, columns) else ""
+    heading, index = picture.description, [0] * (rank - 2)
+    if corner.shape == (rows, columns):
+        heading = _("{tensor}, at {index}", tensor=heading, index=index) if index else heading
+    elif index:
+        heading = _("{tensor}, at {index} (middle left out)", tensor=heading, index=index)
+    else:
+        heading = _("{tensor} (middle left out)", tensor=heading)
     numbers = np.array2string(corner if rank >= 2 else corner.squeeze(), precision=2)
-    picture.description += f"{where}{elided}:\n{numbers}"
+    picture.description = f"{heading}:\n{numbers}"

@@ -23,14 +23,14 @@ SIZES = {"B": 365, "T": 24, "F": 4}
 PREDICTIONS = [
     NumberPrediction(
         "01-steps",
-        "A weather station reports 5 measurements every 10 minutes. Each sample is to cover two "
+        "A weather station reports 5 measurements every 10 minutes. Each sample covers two "
         "days. What is T?",
         {},
         "288",
-        "There are 6 steps in an hour and 48 hours in the span. The 5 measurements go on the "
+        "There are 6 steps in an hour and 48 hours in a sample. The 5 measurements go on the "
         "feature axis.",
         {
-            "48": "That is the span in hours. T counts steps.",
+            "48": "That is the duration in hours. T counts steps.",
             "144": "That is one day.",
             "1440": "That counts every measurement. The five that are taken together share a step.",
         },
@@ -40,7 +40,7 @@ PREDICTIONS = [
         "`days` is (B, T, F). What is the shape of `days[:, 8]`?",
         SIZES,
         {"B": "the colon keeps every day", "F": "an axis that is not mentioned is kept whole"},
-        "The integer picks one hour, so there is no hour left to choose, and that axis goes.",
+        "The integer picks one hour, so the time axis is removed.",
         {
             "B 1 F": "That would be the slice `8:9`.",
             "B T": "The entries are matched to axes from the left, so the 8 is an hour.",
@@ -49,13 +49,13 @@ PREDICTIONS = [
     ),
     ShapePrediction(
         "01-slice",
-        "And what is the shape of `days[-1:, :, 0]`?",
+        "`days` is (B, T, F). What is the shape of `days[-1:, :, 0]`?",
         SIZES,
         {"1": "`-1:` is a slice that holds one day", "T": "the colon keeps every hour"},
-        "A slice keeps its axis however short it is, and the integer 0 drops the features.",
+        "A slice keeps its axis even if it is short. The integer 0 removes the feature axis.",
         {
             "T": "That would be `days[-1, :, 0]`, without the first colon.",
-            "1 T 1": "The 0 is an integer, so its axis goes.",
+            "1 T 1": "The 0 is an integer, so its axis is removed.",
         },
     ),
     ChoicePrediction(
@@ -63,20 +63,21 @@ PREDICTIONS = [
         "A day has 24 hours. What does `days[:, 18:28]` give for each day?",
         {
             "An IndexError": "Only an integer is checked against the size.",
-            "10 hours, into the next day": "An index on one axis never spills into another.",
+            "10 hours, into the next day": "A slice never continues into the next day.",
             "6 hours": "",
         },
         "6 hours",
-        "As with a Python list, a slice stops at the end without a word.",
+        "As with a Python list, a slice stops at the end, and raises no error.",
+        shows="[365, 6, 4]",
     ),
     ShapePrediction(
         "01-mean",
-        "What is the shape of `days.mean(dim=0)`?",
+        "`days` is (B, T, F). What is the shape of `days.mean(dim=0)`?",
         SIZES,
         {"T": "each hour is averaged separately", "F": "so is each feature"},
-        "`dim` names the axis that is used up. The 365 days become one average day.",
+        "`dim` names the axis that is removed.",
         {
-            "B": "`dim` is the axis that goes, not the one that stays.",
+            "B": "`dim` names the axis that is removed, and not the one that stays.",
             "1 T F": "That needs `keepdim=True`.",
             "B F": "That is `dim=1`. Axes are counted from 0.",
         },
@@ -87,13 +88,13 @@ PREDICTIONS = [
         {"B": 1797, "H": 8, "W": 8},
         {
             "B": "the colon keeps every image",
-            "1": "`None` puts a new axis where it stands",
-            "H": "the height moves along by one place",
+            "1": "`None` puts a new axis where you write it",
+            "H": "the height moves one place to the right",
             "W": "so does the width",
         },
-        "`None` uses up no axis of the tensor, so the height and the width follow it unchanged.",
+        "`None` only adds an axis, so the height and the width follow it unchanged.",
         {
-            "B 1 W": "`None` adds an axis. It does not take the place of one.",
+            "B 1 W": "`None` adds an axis. It does not replace one.",
             "B H W 1": "That would be `images[..., None]`.",
             "1 B H W": "That would be `images[None]`.",
         },
@@ -115,11 +116,10 @@ PREDICTIONS = [
 def _table_case(draw: Draw) -> dict[str, Any]:
     import pandas as pd
 
-    # Never the last column, so that an answer which assumes so is noticed.
     names = ["temp", "humidity", "wind", "rain", "cloud", "hour"][: draw.F]
     target = draw.rng.choice(["rentals", "casual"])
-    names.insert(draw.rng.randrange(draw.F), target)
-    values = torch.randn(draw.N, draw.F + 1).double().numpy()
+    names.insert(draw.P, target)
+    values = draw.randn("N F+1").double().numpy()
     return {"table": pd.DataFrame(values, columns=names), "target": target}
 
 
@@ -137,20 +137,27 @@ def _split_by_popping(table: Any, target: str) -> tuple[Tensor, Tensor]:
 SPLIT_TARGET = Exercise(
     id="split_target",
     kind="write",
-    sizes=axes(N=range(7, 12), F=(2, 3, 5, 1), edges=[{"N": 1}]),
+    core=True,
+    sizes=axes(
+        N=range(7, 12),
+        F=(2, 3, 5, 1),
+        P=(1, 0, 2),
+        edges=[{"N": 1}, {"F": 3, "P": 3}],
+        values="negative ties large",
+    ),
     inputs=_table_case,
     oracle=_split,
     returns={"x": "N F", "y": "N"},
     hints=[
-        "Choose the columns while they still have names, and only then convert.",
-        "Convert each part with `.to_numpy()` and `torch.tensor`, and say which dtype you want.",
+        "Choose the columns while they still have names. Convert them afterwards.",
+        'Convert each part with `torch.tensor(part.to_numpy("float32"))`.',
     ],
     mistakes=[
         Mistake(
             "float64-from-pandas",
             partial(_split, dtype="float64"),
-            "A tensor inherits the dtype of its source, and pandas uses float64. Ask for float32.",
-            section="c01-002",
+            "A tensor keeps the dtype of its source, and pandas uses float64. Ask for float32.",
+            section="c01-004",
         ),
         Mistake(
             "target-among-the-features",
@@ -159,20 +166,20 @@ SPLIT_TARGET = Exercise(
                 _split(table, target)[1],
             ),
             "The target is still a column of `x`, so a model could simply read the answer.",
-            section="c01-002",
+            section="c01-004",
         ),
         Mistake(
             "target-assumed-last",
             lambda table, target: _split(table, table.columns[-1]),
-            "You took the last column for the target. It can be anywhere, so find it by name.",
-            section="c01-002",
+            "You used the last column as the target. It can be anywhere, so find it by name.",
+            section="c01-004",
         ),
         Mistake(
             "target-popped",
             _split_by_popping,
-            "`pop`, `del` and `inplace=True` take the column out of the caller's own table. A "
-            "plain `drop` makes a new one.",
-            section="c01-002",
+            "`pop`, `del` and `inplace=True` remove the column from the original table. `drop` "
+            "without `inplace` makes a new table.",
+            section="c01-004",
         ),
     ],
 )
@@ -180,46 +187,61 @@ SPLIT_TARGET = Exercise(
 
 def _cut_recording(days: int, minutes: int, hours: int, F: int) -> tuple[int, ...]:
     T = hours * 60 // minutes
-    return tuple(torch.empty(days * 24 * 60 // minutes, F).unfold(0, T, T).mT.shape)
+    return days * 24 * 60 // minutes // T, T, F
 
 
 def _whole_sizes(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     shape = answer(*inputs.values())
     if isinstance(shape, tuple | list):
-        require(not any(isinstance(size, float) for size in shape), "One of your sizes is a float.")
+        require(not any(isinstance(size, float) for size in shape), "float-size")
     return shape
 
 
 RECORDING_SHAPE = Exercise(
     id="recording_shape",
     kind="predict",
-    sizes=axes("F", D=(2, 3, 4, 7), M=(15, 10, 30, 120), S=(5, 7, 12, 10)),
+    sizes=axes(
+        "F",
+        D=(2, 3, 4, 7),
+        M=(15, 10, 30, 120),
+        S=(5, 7, 12, 10),
+        edges=[
+            {"D": 61, "M": 61, "S": 61},
+            {"D": 7, "M": 420, "S": 14},
+            {"D": 1, "M": 60, "S": 24},
+            {"D": 1, "M": 20, "S": 30},
+        ],
+    ),
     inputs=lambda draw: {"days": draw.D, "minutes": draw.M, "hours": draw.S, "F": draw.F},
     oracle=_cut_recording,
     observe=_whole_sizes,
+    rules={"float-size": "One of your sizes is a float."},
     returns={"shape": None},
     hints=[
-        "T is the span of one sample divided by the interval, once both are in the same unit.",
-        "B is the number of whole spans in the recording. Multiply before you divide, and use "
-        "`//`.",
+        "T is the duration of one sample, divided by the time between steps. Use minutes for both.",
+        "B is the number of whole samples in the recording. Multiply before you divide, and "
+        "use `//`.",
     ],
+    without_torch=True,
+    python_numbers=True,
     mistakes=[
         Mistake(
             "span-taken-for-steps",
             lambda days, minutes, hours, F: (days * 24 // hours, hours, F),
-            "You gave T in hours. It counts steps, and those need not be an hour apart.",
+            "You gave T in hours. T counts steps, and steps are not always one hour apart.",
             section="c01-010",
         ),
         Mistake(
             "one-sample-a-day",
             lambda days, minutes, hours, F: (days, hours * 60 // minutes, F),
-            "You made one sample of each day. Here a sample lasts `hours` hours.",
+            "You made one sample from each day. Here a sample lasts `hours` hours.",
             section="c01-010",
         ),
         Mistake(
             "short-sample-counted",
             lambda days, minutes, hours, F: (-(-days * 24 // hours), hours * 60 // minutes, F),
-            "You counted the leftover steps as a sample. They are too few to fill the time axis.",
+            "You counted the remaining steps as a sample. There are too few of them to fill the "
+            "time axis.",
             section="c01-010",
         ),
         Mistake(
@@ -238,8 +260,8 @@ RECORDING_SHAPE = Exercise(
         Mistake(
             "each-day-cut-separately",
             lambda days, minutes, hours, F: (days * (24 // hours), hours * 60 // minutes, F),
-            "You threw away the leftover of every day. A sample may run through midnight, so "
-            "divide the whole recording.",
+            "You discarded the remaining steps of every day. A sample may continue past "
+            "midnight, so divide the whole recording.",
             section="c01-010",
         ),
     ],
@@ -248,20 +270,32 @@ RECORDING_SHAPE = Exercise(
 LAST_HOURS = Exercise(
     id="last_hours",
     kind="write",
-    sizes=axes("B", T=range(5, 10), F=(4, 3), K=(2, 4, 1, 3), P=(0, 1, 2, 3)),
-    inputs=lambda draw: {"x": draw.randn("B T F"), "k": draw.K, "feature": (1, 0, 2, -1)[draw.P]},
+    core=True,
+    sizes=axes(
+        "B",
+        T=range(5, 10),
+        F=(4, 3),
+        K=(2, 4, 1, 3),
+        P=(0, 1, 2, 3),
+        edges=[{"T": 5, "K": 5}, {"T": 1, "K": 1}, {"F": 1, "P": 1}, {"F": 1, "P": 3}, {"P": 4}],
+        values="negative ties large",
+    ),
+    inputs=lambda draw: {
+        "x": draw.randn("B T F"),
+        "k": draw.K,
+        "feature": (1, 0, 2, -1, -2)[draw.P],
+    },
     oracle=lambda x, k, feature: x[:, -k:, feature, None],
     returns={"result": "B K 1"},
     hints=[
-        "Write one entry for each of the three axes. Which of them would drop its axis?",
-        "You can keep an axis with a slice, or drop it and put a new one back with `None`. Only "
-        "one of the two copes with -1 unaided.",
+        "Write one entry for each of the three axes. Which entry removes its axis?",
+        "Pick the feature with an integer. Then add a new axis of size 1 at the end, with `None`.",
     ],
     mistakes=[
         Mistake(
             "feature-axis-dropped",
             lambda x, k, feature: x[:, -k:, feature],
-            "The numbers are right, but an integer drops its axis.",
+            "The numbers are right, but an integer removes its axis.",
             section="c01-019",
         ),
         Mistake(
@@ -285,7 +319,7 @@ LAST_HOURS = Exercise(
         Mistake(
             "last-step-left-out",
             lambda x, k, feature: x[:, -k:-1, feature, None],
-            "A slice leaves out its stop, so `-k:-1` misses the last step. Give no stop at all.",
+            "A slice does not include its stop, so `-k:-1` misses the last step. Write `-k:`.",
             section="c01-019",
         ),
     ],
@@ -294,25 +328,26 @@ LAST_HOURS = Exercise(
 FEATURE_PEAKS = Exercise(
     id="feature_peaks",
     kind="repair",
-    sizes=axes("B T F"),
+    core=True,
+    sizes=axes("B T F", values="negative ties large"),
     inputs=lambda draw: {"x": draw.randn("B T F")},
     oracle=lambda x: x.amax(dim=(0, 1)),
     returns={"peaks": "F"},
     hints=[
         "Write down the shape after the first `amax`. What does each of its axes mean?",
-        "Once the batch axis has gone, time is axis 0. One call can also take several axes.",
+        "After the batch axis is removed, time is axis 0. One call can also reduce several axes.",
     ],
     mistakes=[
         Mistake(
             "axes-renumbered",
             lambda x: x.amax(dim=0).amax(dim=1),
-            "There is one number for each time step, and the features have been mixed together.",
+            "You have one number for each step. The second `amax` reduced the features.",
             section="c01-038",
         ),
         Mistake(
             "kept-axis-named",
             lambda x: x.amax(dim=2),
-            "You named the axis that should stay. `dim` names the axes that go.",
+            "You named the axis that should stay. `dim` names the axes to remove.",
             section="c01-038",
         ),
         Mistake(
@@ -335,37 +370,40 @@ _WEATHER = (..., slice(1, None))
 WITHOUT_WEATHER = Exercise(
     id="without_weather",
     kind="repair",
-    sizes=axes("B T F"),
+    core=True,
+    sizes=axes("B T F", values="negative ties large"),
     inputs=lambda draw: {"x": draw.randn("B T F")},
     oracle=lambda x: _zeroed(x.clone(), _WEATHER),
     returns={"result": "B T F"},
     hints=[
         "`[:]` copies a Python list. What does it do to a tensor?",
-        "A slice is a view of the same numbers. Section 3 names the method that makes a real copy.",
+        "A slice is a view of the same numbers. The end of section 3 names the method that "
+        "makes a copy.",
     ],
     mistakes=[
         Mistake(
             "slice-taken-for-a-copy",
             lambda x: _zeroed(x[:], _WEATHER),
-            "The zeros were written into the caller's own tensor, so its weather is lost for good.",
+            "The zeros were written into the original tensor, so its weather is lost.",
             section="c01-019",
         ),
         Mistake(
             "time-zeroed-for-features",
             lambda x: _zeroed(x.clone(), (slice(None), slice(1, None))),
-            "You zeroed the later time steps. The features are on the last axis.",
+            "You set the later steps to zero. The features are on the last axis.",
             section="c01-019",
         ),
         Mistake(
             "weather-cut-off",
             lambda x: x[..., :1],
-            "You removed the weather. The model still expects F features, so leave zeros there.",
+            "You removed the weather features. The model still expects F features, so keep them "
+            "as zeros.",
             section="c01-019",
         ),
         Mistake(
             "copy-for-clone",
             lambda x: x.copy(),
-            "`copy` is NumPy's name. A tensor's is `clone`.",
+            "`copy` is the NumPy name. In PyTorch it is `clone`.",
             section="c01-019",
         ),
     ],
@@ -373,27 +411,29 @@ WITHOUT_WEATHER = Exercise(
 
 
 def _memory_case(draw: Draw) -> dict[str, Any]:
-    x = draw.randn(("B T F", "B F", "B 3 T F", "B T F")[draw.K])
-    dtype = (torch.float32, torch.float64, torch.uint8, torch.float16)[draw.K]
-    return {"x": x.abs().to(dtype), "mebibytes": draw.rng.choice([1, 2, 16])}
+    x = draw.randn(("B T F", "B F", "B 3 T F", "B T F", "B 500 600")[draw.K])
+    dtype = (torch.float32, torch.float64, torch.uint8, torch.float16, torch.int64)[draw.K]
+    return {"x": x.abs().to(dtype), "mebibytes": (1, 2, 16, 3, 2)[draw.K]}
 
 
 SAMPLES_THAT_FIT = Exercise(
     id="samples_that_fit",
     kind="predict",
-    sizes=axes("B T F", K=(0, 1, 2, 3)),
+    sizes=axes("B T F", K=(0, 1, 2, 3), edges=[{"K": 0, "T": 4, "F": 8}, {"K": 4}]),
     inputs=_memory_case,
     oracle=lambda x, mebibytes: mebibytes * 2**20 // x[0].nbytes,
     returns={"count": None},
     hints=[
-        "Find the bytes of one sample first. Which axis plays no part in that?",
-        "`x[0]` is one sample at any rank, and a tensor knows its own `element_size()`.",
+        "First find the bytes of one sample. Which axis does not affect that?",
+        "`x[0]` is one sample. `numel()` counts its elements, and `element_size()` gives "
+        "the bytes of each.",
     ],
+    python_numbers=True,
     mistakes=[
         Mistake(
             "four-bytes-assumed",
             lambda x, mebibytes: mebibytes * 2**20 // (4 * x[0].numel()),
-            "You allowed 4 bytes for a number, but this `x` is not float32.",
+            "You used 4 bytes for each number, but this `x` is not float32.",
             section="c01-053",
         ),
         Mistake(
@@ -411,13 +451,13 @@ SAMPLES_THAT_FIT = Exercise(
         Mistake(
             "numbers-taken-for-bytes",
             lambda x, mebibytes: mebibytes * 2**20 // x[0].numel(),
-            "You counted a sample's numbers. Each of them may take several bytes.",
+            "You counted the elements of a sample. Each element may take several bytes.",
             section="c01-053",
         ),
         Mistake(
             "rounded-to-the-nearest",
             lambda x, mebibytes: round(mebibytes * 2**20 / x[0].nbytes),
-            "You rounded up, and the last sample does not quite fit. `//` always rounds down.",
+            "You rounded up, so the last sample does not fit. `//` always rounds down.",
             section="c01-053",
         ),
     ],
@@ -446,46 +486,56 @@ def _crop_case(draw: Draw) -> dict[str, Any]:
 CENTRE_CROP = Exercise(
     id="centre_crop",
     kind="write",
-    sizes=axes("B", C=(3, 3, 1), H=(6, 9, 4, 8), W=(8, 5, 7, 9), S=(4, 2, 4, 3), L=(0, 1, 0, 1)),
+    sizes=axes(
+        "B",
+        C=(3, 3, 1),
+        H=(6, 9, 4, 8),
+        W=(8, 5, 7, 9),
+        S=(4, 2, 4, 3),
+        L=(0, 1, 0, 1),
+        edges=[{"S": 1}, {"H": 4, "W": 4, "L": 1}, {"H": 3, "W": 5, "S": 2, "C": 5, "L": 1}],
+        values="negative ties large",
+    ),
     inputs=_crop_case,
     oracle=_crop,
     returns={"crop": None},  # its axes depend on the layout
     hints=[
-        '`layout.index("H")` is the number of the height axis. How many rows are there to spare?',
-        "Make the two slices first, each from its margin to its margin plus `size`. Then put them "
-        "in the places that the layout gives.",
+        '`layout.index("H")` is the number of the height axis. How many rows must you remove?',
+        "Find the first row and the first column to keep. Each slice is `size` long. The "
+        "layout says which axes to slice.",
     ],
     mistakes=[
         Mistake(
             "layout-ignored",
             lambda images, size, layout: _crop(images, size, "BCHW"),
             "You cropped the last two axes. With channels last, those are the width and the "
-            "colours.",
+            "channels.",
             section="c01-045",
         ),
         Mistake(
             "margins-swapped",
             partial(_crop, margins=lambda top, left: (left, top)),
-            "You used the width's margin for the height, and the reverse. The height comes first.",
+            "You swapped the first row and the first column. The height comes before the width.",
             section="c01-045",
         ),
         Mistake(
             "corner-cropped",
             partial(_crop, margins=lambda top, left: (0, 0)),
-            "You cut out the top left corner. Each slice has to start at its margin.",
+            "You kept the top left corner. Each slice must start after the part that you remove.",
             section="c01-019",
         ),
         Mistake(
             "halves-rounded-separately",
             partial(_crop, margin=lambda side, size: side // 2 - size // 2),
-            "You halved the side and the size separately, which rounds twice. Subtract first, and "
-            "halve what is to spare.",
+            "You halved the side and the size separately, which rounds twice. Subtract first, "
+            "and then halve.",
             section="c01-019",
         ),
         Mistake(
             "extra-row-cut-from-the-top",
             partial(_crop, margin=lambda side, size: (side - size + 1) // 2),
-            "When the margins cannot be equal, the top and the left get the smaller. Round down.",
+            "When the two parts cannot be equal, remove the smaller part from the top or the "
+            "left. Round down.",
             section="c01-019",
         ),
     ],
@@ -504,23 +554,26 @@ _INDICES = {
     ":, 2:1": (_ALL, slice(2, 1)),
     ":, :-1, -2:": (_ALL, slice(None, -1), slice(-2, None)),
     "0, 0, 0": (0, 0, 0),
+    "-99:, 99:": (slice(-99, None), slice(99, None)),
+    ":0, 1::3": (slice(None, 0), slice(1, None, 3)),
+    "None, None, -1, :-99": (None, None, -1, slice(None, -99)),
 }
 
 
 def _on_each_index(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"shape of x[{text}]": answer(inputs["shape"], at) for text, at in _INDICES.items()}
+    return {f"x[{text}].shape": answer(inputs["shape"], at) for text, at in _INDICES.items()}
 
 
-def _indexed_with_a_slip(shape: tuple[int, ...], index: tuple[Any, ...], slip: str) -> list[int]:
+def _indexed_wrongly(shape: tuple[int, ...], index: tuple[Any, ...], fault: str) -> list[int]:
     waiting, result = list(shape), []
     for entry in index:
-        size = waiting.pop(0) if waiting and (entry is not None or slip == "none") else 1
+        size = waiting.pop(0) if waiting and (entry is not None or fault == "none") else 1
         if isinstance(entry, slice):
-            reach = max(size, entry.stop or 0) if slip == "overrun" else size
+            reach = max(size, entry.stop or 0) if fault == "overrun" else size
             result.append(len(range(reach)[entry]))
-        elif entry is None or slip == "integer":
+        elif entry is None or fault == "integer":
             result.append(1)
-    return result if slip == "rest" else result + waiting
+    return result if fault == "rest" else result + waiting
 
 
 INDEXED_SHAPE = Exercise(
@@ -532,17 +585,19 @@ INDEXED_SHAPE = Exercise(
     observe=_on_each_index,
     returns={"shapes": None},
     hints=[
-        "Walk along the entries with a list of the sizes that are still waiting. Which kinds of "
-        "entry use up a size, and which kinds add one to the result?",
-        "An integer uses one and adds none. A slice uses one and adds one. `None` uses none and "
-        "adds a 1. Whatever is still waiting goes on the end.",
-        "`len(range(size)[entry])` is the length of a slice, with all of Python's rules.",
+        "Keep a list of the sizes that are not yet used, and loop over the entries. Which "
+        "entries use a size? Which add a size to the result?",
+        "An integer uses one size and adds none. A slice uses one and adds one. `None` uses "
+        "none, and adds a 1. The unused sizes go at the end.",
+        "`len(range(size)[entry])` is the length of a slice, by Python's own rules.",
     ],
+    without_torch=True,
+    python_numbers=True,
     mistakes=[
-        Mistake(name, partial(_indexed_with_a_slip, slip=slip), explanation, section="c01-019")
-        for name, slip, explanation in [
-            ("integer-keeps-its-axis", "integer", "An integer leaves no axis, not one of size 1."),
-            ("none-uses-up-an-axis", "none", "`None` adds an axis, and uses up none of the old."),
+        Mistake(name, partial(_indexed_wrongly, fault=fault), explanation, section="c01-019")
+        for name, fault, explanation in [
+            ("integer-keeps-its-axis", "integer", "An integer removes its axis completely."),
+            ("none-uses-up-an-axis", "none", "`None` adds an axis. It does not replace one."),
             ("later-axes-lost", "rest", "The axes that the index does not reach are kept whole."),
             ("slice-past-the-end", "overrun", "A slice stops at the end of its axis."),
         ]
@@ -566,15 +621,21 @@ def _average_week(days: Tensor, first: int) -> Tensor:
 AVERAGE_WEEK = Exercise(
     id="average_week",
     kind="write",
-    sizes=axes("T F", B=(16, 17, 23, 21), D=(5, 2, 0, 6), edges=[{"B": 7}]),
+    sizes=axes(
+        "T F",
+        B=(16, 17, 23, 21),
+        D=(5, 2, 0, 6),
+        edges=[{"B": 7}, {"B": 8, "D": 1}],
+        values="negative ties",
+    ),
     inputs=lambda draw: {"days": draw.randn("B T F"), "first": draw.D},
     oracle=_average_week,
     returns={"week": "7 T F"},
     hints=[
-        "Solve it for Mondays alone: which slice of `days` holds them all, and which axis do you "
-        "then average?",
+        "First solve it for Mondays. Which slice of `days` holds all of them? Which axis do "
+        "you then average?",
         "If `first` is 5, a Saturday, the first Monday is `days[2]` and the next is `days[9]`.",
-        "Weekday w first occurs at `(w - first) % 7`. Work out the seven averages in a loop.",
+        "Weekday w first appears at `(w - first) % 7`. Compute the seven means in a loop.",
     ],
     mistakes=[
         Mistake(
@@ -586,20 +647,21 @@ AVERAGE_WEEK = Exercise(
         Mistake(
             "week-shifted-the-wrong-way",
             lambda days, first: _week(days, lambda weekday: weekday + first),
-            "You added `first`. The later in the week the data starts, the sooner Monday comes.",
+            "You added `first`. If the data starts later in the week, Monday comes sooner, so "
+            "subtract it.",
             section="c01-019",
         ),
         Mistake(
             "last-days-left-out",
             lambda days, first: _average_week(days[: len(days) // 7 * 7], first),
-            "You used whole weeks only. The days that are left over count too.",
+            "You used only whole weeks. The remaining days count too.",
             section="c01-038",
         ),
         Mistake(
             "slice-starts-from-the-end",
             _week_from_a_negative_start,
-            "For the weekdays before `first` your slice starts at a negative position, which "
-            "counts from the end. `% 7` brings it back to the first week.",
+            "For the weekdays before `first`, your slice starts at a negative position, which "
+            "counts from the end. Use `% 7` to stay in the first week.",
             section="c01-019",
         ),
     ],

@@ -15,7 +15,7 @@ def test_the_code_shown_gives_the_error_or_the_numbers_drawn(T):
         picture = draw_broadcast(left, right, T)
         labels = [label for label, _ in picture.labels]
         a, b = (eval(line.split(" = ", 1)[1], {"x": x}) for line in labels[:2])
-        if "clash" in labels:
+        if "no size fits" in labels:
             with pytest.raises(RuntimeError) as error:
                 a - b
             assert str(error.value) in picture.description

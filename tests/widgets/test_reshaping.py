@@ -1,11 +1,12 @@
 import re
 from itertools import permutations
 
+import numpy as np
 import pytest
 
 from course.display.drawing import number
 from course.widgets.bike_block import mornings
-from course.widgets.reshaping import draw_reshape
+from course.widgets.reshaping import draw_reshape, reshape_explorer
 
 every_order = pytest.mark.parametrize("order", list(permutations(range(3))))
 
@@ -27,7 +28,7 @@ def test_each_address_is_where_torch_keeps_that_element(order):
     named = tensors(order)
     for follow in range(24):
         text = "\n".join(label for label, _ in draw_reshape(order, follow, "time").labels)
-        addresses = re.findall(r"(?m)^(\w)\[(.+)\] is at .+ = (\d+)$", text)
+        addresses = re.findall(r"(?m)^(\w)\[(.+)\] is at position .+ = (\d+)$", text)
         assert [name for name, _, _ in addresses] == ["x", "r", "p"]
         for name, index, position in addresses:
             element = named[name][tuple(map(int, index.split(",")))]
@@ -45,3 +46,20 @@ def test_each_address_is_where_torch_keeps_that_element(order):
 )
 def test_a_reshaped_axis_has_a_letter_only_if_it_kept_its_meaning(order, heading):
     assert heading in [label for label, _ in draw_reshape(order, 0, "time").labels]
+
+
+def test_strides_stay_hidden_until_they_are_switched_on():
+    explorer = reshape_explorer()
+    assert not re.search("strides|ontiguous|×", explorer.picture.svg())
+    explorer.controls["strides"].value = True
+    assert "strides (12, 3, 1)" in explorer.picture.svg()
+
+
+def test_only_the_first_and_last_positions_agree_for_every_order():
+    named = map(tensors, permutations(range(3)))
+    agree = [
+        {each["r"][at].storage_offset() for at in np.ndindex(each["r"].shape)
+         if each["r"][at].storage_offset() == each["p"][at].storage_offset()}
+        for each in named
+    ]  # fmt: skip
+    assert set.intersection(*agree) == {0, 23}
