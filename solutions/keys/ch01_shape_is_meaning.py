@@ -418,6 +418,7 @@ def _memory_case(draw: Draw) -> dict[str, Any]:
 
 SAMPLES_THAT_FIT = Exercise(
     id="samples_that_fit",
+    harmless={"one_sample = x[-1].numel() * x.element_size()": "All samples have one size."},
     kind="predict",
     sizes=axes("B T F", K=(0, 1, 2, 3), edges=[{"K": 0, "T": 4, "F": 8}, {"K": 4}]),
     inputs=_memory_case,

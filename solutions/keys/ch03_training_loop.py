@@ -478,6 +478,7 @@ def _clearing_first(clear: Callable[[Any], object]) -> Callable[..., object]:
 
 DESCEND = Exercise(
     id="descend",
+    harmless={"return w": "The weights are the same, and the statement asks for nothing more."},
     kind="repair",
     core=True,
     sizes=axes("B F", S=(2, 3, 4), edges=[{"S": 1}, {"S": 6}], values="ties"),
