@@ -141,7 +141,8 @@ TWO_LAYERS = Exercise(
     id="two_layers",
     kind="write",
     core=True,
-    sizes=axes("B F H C", values="negative ties"),
+    # No ties: right ways of writing a ReLU differ in their gradient at exactly 0.
+    sizes=axes("B F H C", values="negative"),
     inputs=lambda draw: {
         "x": draw.randn("B F"),
         "w1": draw.randn("H F"),
