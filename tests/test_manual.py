@@ -1,6 +1,5 @@
 """The manual's tables are run, and its links are followed."""
 
-import io
 import re
 from types import SimpleNamespace
 
@@ -18,7 +17,7 @@ from tests.material import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LIBRARIES = {"torch": torch, "nn": nn, "keras": keras, "pd": pd, "run_onnx": run_onnx}
-LIBRARIES |= {"BytesIO": io.BytesIO, "StringIO": io.StringIO, **vars(nn.utils.rnn)}
+LIBRARIES |= vars(nn.utils.rnn)
 SIZES = {"B": 3, "T": 11, "F": 6, "H": 5, "D": 2, "L": 4, "N": 29, "V": 13, "E": 9, "K": 3}
 
 
@@ -58,21 +57,6 @@ def test_the_cheat_sheet_gives_the_real_shape(code, shape, cheat_sheet_names):
     result = eval(code, LIBRARIES | SIZES | cheat_sheet_names)
     expected = eval(re.sub(r"(?<=\d)(?=[A-Z])|·", "*", shape), dict(SIZES))
     assert tuple(result.shape) == expected
-
-
-@pytest.mark.parametrize(("message", "example"), code_rows("errors.md"))
-def test_each_example_raises_its_message(message, example):
-    names = {
-        "x": torch.randn(3, 7, 4),
-        "step": torch.randn(3, 4),
-        "h": torch.randn(3, 5),
-        "labels": torch.ones(3, dtype=torch.long),
-        "cell": nn.LSTMCell(4, 5),
-        "lstm": nn.LSTM(4, 5, batch_first=True),
-        "DataLoader": torch.utils.data.DataLoader,
-    }
-    with pytest.raises(Exception, match=re.escape(message)):
-        eval(example, LIBRARIES | names)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from course.cli import author, study, teach
+from course.cli import author, explain, study, teach
 from course.errors import CourseError
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for audience in (study, teach, author):
+for audience in (study, explain, teach, author):
     app.add_typer(audience.app)
 
 

@@ -5,6 +5,15 @@
 evidence confirms or clears it (`case`), and the confirmed ones fill the `report`.
 """
 
-from course.shape_doctor.showing import doctor
+from typing import Any
 
 __all__ = ["doctor"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `explain` does not wait for torch.
+    if name != "doctor":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from course.shape_doctor.showing import doctor
+
+    return doctor
