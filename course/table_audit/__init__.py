@@ -1,5 +1,6 @@
-"""What would go wrong if a pandas table were cut into windows."""
+"""Checks of a learner's own data: the table before it is cut into windows, and the windows."""
 
 from course.table_audit.report import audit
+from course.table_audit.windows.report import audit_windows
 
-__all__ = ["audit"]
+__all__ = ["audit", "audit_windows"]

@@ -1,0 +1,1 @@
+"""How windows were cut from a table, worked out by finding them in it."""

@@ -1,0 +1,306 @@
+"""Compare how the samples were cut with how they should have been."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from course.display.finding import Finding
+from course.language import _, plural
+from course.table_audit.windows.labels import Labels
+from course.table_audit.windows.locating import Located
+from course.table_audit.windows.matching import Scale, spread_out
+from course.table_audit.windows.scaling import Origin, origin
+
+
+@dataclass(frozen=True)
+class Split:
+    """The training or the test samples, as found in the table."""
+
+    name: str
+    found: Located
+    labels: list[Labels]
+    meant: int | None  # the horizon that the caller stated
+
+    def ahead(self, labels: Labels) -> np.ndarray:
+        """The offsets that are forecast. Of a label at every step, that is only the last."""
+        offsets, meant = labels.offsets, self.meant or 1
+        every_step = len(offsets) == self.found.x.shape[1] and offsets[0] <= 0
+        if every_step and abs(offsets[-1] - meant) <= abs(offsets[0] - meant):
+            return offsets[-1:]
+        return offsets
+
+    def label_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Samples and the rows of their labels, for each offset in turn."""
+        found = self.found
+        for labels in self.labels:
+            samples = labels.group.samples[labels.agree & labels.group.sure]
+            for offset in self.ahead(labels):
+                yield samples, found.starts[samples] + found.span + offset
+        if not self.labels:
+            rows = found.starts + found.span + (1 if self.meant is None else self.meant)
+            samples = np.flatnonzero((found.starts >= 0) & (rows < len(found.table.rows)))
+            yield samples, rows[samples]
+
+    def input_uses(self) -> np.ndarray:
+        """How many windows hold each row, by its number in the caller's table."""
+        found, rows = self.found, self.found.table.rows
+        starts = np.bincount(found.starts[found.starts >= 0], minlength=len(rows))
+        comb = (np.arange(found.span + 1) % found.gap == 0).astype(float)
+        uses = np.empty(len(rows))
+        uses[rows] = np.convolve(starts, comb)[: len(rows)]
+        return uses
+
+    def is_label(self) -> np.ndarray:
+        marked = np.zeros(len(self.found.table.rows), bool)
+        for _samples, rows in self.label_rows():
+            marked[self.found.table.rows[rows]] = True
+        return marked
+
+
+def layout_faults(split: Split) -> Iterator[Finding]:
+    samples, steps, features = split.found.x.shape
+    facts = {"name": split.name, "B": samples, "T": steps, "F": features}
+    if not split.found.groups:
+        return
+    if split.found.layout == "swapped":
+        message = _(
+            "The `{name}` windows are (B={B}, F={F}, T={T}): time is the last axis. A recurrent "
+            "layer needs (B={B}, T={T}, F={F}).",
+            **facts,
+        )
+        yield Finding("axes-swapped", message, "x = x.swapaxes(1, 2)")
+    if split.found.layout == "time-first":
+        message = _(
+            "The `{name}` windows are (T={T}, B={B}, F={F}): time is the first axis. A batch "
+            "taken from axis 0 would hold steps, not samples.",
+            **facts,
+        )
+        yield Finding("axes-swapped", message, "x = x.swapaxes(0, 1)")
+    if split.found.layout == "reshaped":
+        message = _(
+            "The `{name}` windows hold the right numbers in the wrong places. This happens when "
+            "`reshape` or `view` is used to exchange two axes. Use `swapaxes` in its place.",
+            **facts,
+        )
+        yield Finding("view-instead-of-permute", message, "x = x.swapaxes(1, 2)")
+
+
+def _joined_series(found: Located, sample: int) -> tuple[int, int] | None:
+    """The two series of a window whose start is only in one and whose end is only in another."""
+    table, window = found.table, found.x[sample]
+
+    def run(steps: range) -> tuple[int, int]:
+        """How many of these steps lie together in one place, and that place's last row."""
+        best = 0, 0
+        for group in found.groups:
+            rows = np.arange(len(table.rows))
+            for length, step in enumerate(steps, 1):
+                rows = rows[(rows >= 0) & (rows < len(table.rows))]
+                for feature, scale in group.scales.items():
+                    raw = table.values[scale.column, rows]
+                    miss = np.abs(scale(raw) - window[step, feature])
+                    rows = rows[~(miss > 4 * scale.error)]
+                if not len(rows):
+                    break
+                if len(rows) == 1 and length > best[0]:
+                    best = length, rows[0]
+                rows = rows + steps.step * found.gap
+        return best
+
+    (head, first), (tail, last) = run(range(len(window))), run(range(len(window))[::-1])
+    enough = min(head, tail) >= min(2, len(window) // 2) and head + tail >= len(window)
+    return (first, last) if enough and table.series[first] != table.series[last] else None
+
+
+def crossing_faults(split: Split, entity: object) -> Iterator[Finding]:
+    found, table = split.found, split.found.table
+    if len(table.ids) < 2:
+        return
+    sure = np.flatnonzero(found.starts >= 0)
+    changes = np.cumsum(np.diff(table.series, prepend=0) != 0)
+    crossings = []
+    for samples, rows in [(sure, found.starts[sure] + found.span), *split.label_rows()]:
+        for sample in samples[changes[found.starts[samples]] < changes[rows]][:1]:
+            first = found.starts[sample]
+            crossings.append((sample, first, np.searchsorted(changes, changes[first] + 1)))
+    for sample in spread_out(found.lost, 24) if found.x.shape[1] > 1 else []:
+        if not crossings and (joined := _joined_series(found, sample)):
+            crossings.append((sample, *joined))
+    for sample, first, last in crossings[:1]:
+        message = _(
+            "Sample {sample} of `{name}` starts in the series {first} and continues in the series "
+            "{last}. Their rows have nothing to do with each other. Cut the windows and labels of "
+            "each series separately, then join the results.",
+            sample=sample,
+            name=split.name,
+            first=repr(table.ids[table.series[first]]),
+            last=repr(table.ids[table.series[last]]),
+        )
+        fix = (
+            f"parts = [cut(rows) for key, rows in table.groupby({entity!r})]\n"
+            "x, y = (np.concatenate(part) for part in zip(*parts))"
+        )
+        yield Finding("window-crosses-series", message, fix)
+
+
+def label_faults(split: Split, targets: list[int]) -> Iterator[Finding]:
+    found, names = split.found, split.found.table.names
+    inputs = {scale.column for scale in found.scales.values()}
+    for labels in split.labels:
+        columns = [scale.column for scale in labels.scales]
+        ahead = split.ahead(labels)
+        offset, meant = int(ahead[0]), 1 if split.meant is None else split.meant
+        first = found.span + meant
+        rows = f"i + {first}" if len(ahead) == 1 else f"i + {first} : i + {first + len(ahead)}"
+        if len(ahead) < len(labels.offsets):
+            rows = f"i + {meant} : i + {first + 1}"
+        every = f" : {found.gap}" if found.gap > 1 else ""
+        wanted = targets or columns
+        column = wanted[0] if len(wanted) == 1 else wanted
+        fix = f"x[i] = values[i : i + {found.span + 1}{every}]\ny[i] = values[{rows}, {column}]"
+        start = labels.group.starts[labels.agree.argmax()]
+        facts = {
+            "name": split.name,
+            "first": found.table.rows[start],
+            "last": found.table.rows[start + found.span],
+            "label": found.table.rows[
+                np.clip(start + found.span + offset, 0, len(found.table.rows) - 1)
+            ],
+        }
+        copied = inputs & set(columns)
+        if -found.span <= offset <= 0 and (copied or (split.meant or 0) > 0):
+            message = _(
+                "In `{name}`, the window of rows {first} to {last} has its label in row {label}, "
+                "which is inside the window. The model sees the row that it should forecast, so "
+                "its error will look too small. Take the label from after the window.",
+                **facts,
+            )
+            yield Finding("label-inside-window", message, fix)
+        elif offset != meant and (split.meant is not None or offset < -found.span):
+            message = _(
+                "In `{name}`, the window of rows {first} to {last} has its label in row {label}. "
+                "That is a horizon of {found}, but it should be {meant}. Remember that the slice "
+                "`a:b` ends at row b - 1.",
+                found=offset,
+                meant=meant,
+                **facts,
+            )
+            yield Finding("label-offset", message, fix)
+        if labels.complete and not set(targets) <= set(columns):
+            message = _(
+                "The labels of `{name}` come from column {found}, but the target is column "
+                "{meant}. The model would learn to forecast the wrong quantity.",
+                name=split.name,
+                found=", ".join(repr(names[column]) for column in columns),
+                meant=", ".join(repr(names[column]) for column in targets),
+            )
+            yield Finding("label-wrong-column", message, fix)
+
+
+def overlap_faults(train: Split, test: Split) -> Iterator[Finding]:
+    used = (train.input_uses() > 0) | train.is_label()
+    labels = test.is_label()
+    if len(shared := np.flatnonzero(used & labels)):
+        message = plural(
+            "Training has already used {n} of the {total} rows that give the test labels: "
+            "row {row}.",
+            "Training has already used {n} of the {total} rows that give the test labels. "
+            "The first is row {row}.",
+            len(shared),
+            total=labels.sum(),
+            row=shared[0],
+        )
+        advice = _(
+            "So the test error will look too small. Split the rows by time first, then cut "
+            "windows from each part. Shuffle only the training samples."
+        )
+        fix = "train, test = cut(values[:split]), cut(values[split:])"
+        yield Finding("test-overlaps-train", f"{message} {advice}", fix)
+
+
+def _future(train: Split, test: Split | None, series: np.ndarray) -> np.ndarray:
+    """The rows of each series after training ends, from its first test label on."""
+    rows, count = np.arange(len(series)), series.max() + 1
+    used = (train.input_uses() > 0) | train.is_label()
+    last, first = np.full(count, -1), np.full(count, len(rows))
+    np.maximum.at(last, series[used], rows[used])
+    if test:
+        labels = test.is_label()
+        np.minimum.at(first, series[labels], rows[labels])
+        return (rows > last[series]) & (rows >= first[series])
+    # With no test samples, a few rows left over at the end are not a test period.
+    after = rows > last[series]
+    long_enough = np.bincount(series[after], minlength=count) > train.found.span + 2
+    return after & long_enough[series] & (train.found.starts >= 0).all()
+
+
+def scalings(splits: list[Split]) -> Iterator[tuple[Split, Scale, Origin | None]]:
+    """Each scaling in use, once, with the rows that explain it."""
+    table = splits[0].found.table
+    back = np.argsort(table.rows)
+    series = table.series[back]
+    future = _future(splits[0], splits[1] if len(splits) > 1 else None, series)
+    uses = np.cumsum([split.input_uses() for split in splits], axis=0)
+    by_series = np.argsort(series, kind="stable")
+    position = np.empty(len(series), int)
+    position[by_series] = np.arange(len(series)) - np.searchsorted(*[series[by_series]] * 2)
+    in_time = np.lexsort((position, future))
+    # Rows at the start may have been dropped, as after diff() or rolling().
+    first_used = position[uses[-1] > 0].min(initial=len(series))
+
+    done: list[Scale] = []
+    for split in splits:
+        labelled = {id(labels.group): labels.scales for labels in split.labels}
+        for group in split.found.groups:
+            own = np.isin(series[in_time], split.found.table.series[group.starts])
+            orders = []
+            for order in [in_time] if own.all() else [in_time[own], in_time]:
+                orders += [order, order[position[order] >= first_used], order[::-1]]
+            targets = labelled.get(id(group), [])
+            for scale in [*group.scales.values(), *targets]:
+                if scale.unscaled or any(_alike(scale, other) for other in done):
+                    continue
+                done.append(scale)
+                values = table.values[scale.column, back, None]
+                source = origin(scale, values, orders, future, list(uses))
+                if not source and len(group.scales) > 1:
+                    together = table.values[[s.column for s in group.scales.values()]].T[back]
+                    source = origin(scale, together, orders, future, list(uses))
+                is_target = any(scale.column == target.column for target in targets)
+                if source and source.future_rows and not is_target and _is_calendar(values):
+                    source = None
+                yield split, scale, source
+
+
+def _alike(one: Scale, other: Scale) -> bool:
+    numbers = np.allclose(
+        [one.slope, one.shift], [other.slope, other.shift], 1e-5, 1e-5 * one.slope
+    )
+    return one.column == other.column and numbers
+
+
+def _is_calendar(values: np.ndarray) -> bool:
+    """Whether a column may be, say, a month, which is divided by 12 without looking at the data."""
+    limits = (6, 7, 11, 12, 23, 24, 31, 52, 53, 365, 366)
+    return bool(np.nanmax(values) in limits and np.nanmin(values) in (0, 1))
+
+
+def scaling_faults(found: list[tuple[Split, Scale, Origin | None]]) -> Iterator[Finding]:
+    for split, scale, source in found:
+        if source and source.future_rows:
+            message = _(
+                "In `{name}`, column {column} is scaled with statistics from {rows} rows, and "
+                "{future} of these lie in the test period. A real forecast cannot know them. "
+                "Compute the statistics from the training rows only, and use them for every part.",
+                name=split.name,
+                column=repr(split.found.table.names[scale.column]),
+                rows=source.rows,
+                future=source.future_rows,
+            )
+            fix = "mean, std = values[:split].mean(axis=0), values[:split].std(axis=0)\n"
+            fix += "scaled = (values - mean) / std"
+            if source.method == "min-max":
+                fix = "low, high = values[:split].min(axis=0), values[:split].max(axis=0)\n"
+                fix += "scaled = (values - low) / (high - low)"
+            yield Finding("scaled-with-future", message, fix)
