@@ -5,41 +5,28 @@ of the next attempt if this process hangs or dies.
 """
 
 import ast
+import base64
 import codeop
 import json
 import linecache
 import os
+import pickle
 import random
+import signal
 import sys
-from collections.abc import Iterable
-from importlib import import_module
-from types import ModuleType, SimpleNamespace
+import threading
+import time
+from types import ModuleType
 from typing import IO, Any
 
 import numpy as np
 import torch
 
-import course
-from course import learner, widgets
-from course.catalog import EXERCISES
-from course.checking.judging import Judge
-from course.grading import limits
-from course.grading.sheets import Definition, digest, statements_of
-
-_SWITCHED_OFF = ("check", "hint", "predict", "show", "show_progress", "strict_checks")
-_MAGIC_CALLS = ("run_line_magic", "run_cell_magic", "system", "getoutput")
-
-
-def _idle(*_: object, **__: object) -> SimpleNamespace:
-    return SimpleNamespace(passed=True, mistake=None, message="")
-
-
-def switch_off_interaction() -> None:
-    for name in _SWITCHED_OFF:
-        setattr(course, name, _idle)
-        setattr(learner, name, _idle)
-    for name, factory in widgets.explorers().items():
-        setattr(import_module(factory.__module__), name, _idle)
+from course.checking.cases import plan_cases
+from course.checking.running import observe
+from course.grading import limits, seam
+from course.grading.sheets import digest
+from course.packs import cells
 
 
 def send(channel: IO[bytes], **message: object) -> None:
@@ -57,40 +44,70 @@ def _leave_if_out_of_memory(error: str, text: str) -> None:
         os._exit(limits.OUT_OF_MEMORY)
 
 
+class CpuLimit:
+    """Ends this process when a step has used its CPU time, however busy the machine is."""
+
+    def __init__(self) -> None:
+        self._deadline = float("inf")
+        if sys.platform == "win32":
+            threading.Thread(target=self._watch, daemon=True).start()
+
+    def allow(self, seconds: float) -> None:
+        self._deadline = time.process_time() + seconds
+        if sys.platform != "win32":
+            # The signal's default action ends even a loop in C.
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+
+    def _watch(self) -> None:
+        while time.process_time() < self._deadline:
+            time.sleep(0.05)
+        os._exit(limits.OUT_OF_TIME)
+
+
 class Session:
     """One notebook's namespace."""
 
-    def __init__(self, channel: IO[bytes], imports: Iterable[str]) -> None:
-        self.channel, self.compile = channel, codeop.Compile()
-        self.defined: dict[str, tuple[object, str]] = {}
+    def __init__(self, channel: IO[bytes], job: dict[str, Any]) -> None:
+        self.channel, self.job = channel, job
+        self.compile, self.cpu = codeop.Compile(), CpuLimit()
+        self.defined: list[tuple[object, str]] = []  # each definition of an answer, and its digest
+        self.checked: dict[str, list[object]] = {id: [] for id in job["exercises"]}
         sys.modules["__main__"] = main = ModuleType("__main__")
         self.names = vars(main)
-        shell = SimpleNamespace(**dict.fromkeys(_MAGIC_CALLS, _idle))
-        self.names.update(get_ipython=lambda: shell, display=_idle)
+        self.names.update(seam.notebook_names(self.check))
         # The sheet's own imports come first, in case their cell has been deleted.
-        for statement in imports:
+        for statement in job["imports"]:
             exec(statement, self.names)
+
+    def check(self, answer: object = None) -> object:
+        if (id := str(getattr(answer, "__name__", ""))) in self.checked:
+            self.checked[id].append(answer)
+            if self.job["at_checks"]:
+                self.try_answer(id, answer)
+                self.cpu.allow(self.job["seconds"])
+        return seam.idle()
 
     def run_cell(self, number: int, source: str, stopped: list[int]) -> None:
         """Run a statement at a time. After one that had to be stopped, only definitions run."""
         filename = f"<cell {number}>"
         linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
         send(self.channel, cell=number, statement=-1)
+        self.cpu.allow(self.job["seconds"])
         try:
-            statements = [] if -1 in stopped else statements_of(source, filename)
+            statements = [] if -1 in stopped else cells.parse(source, filename)
         except Exception as error:
             self._report(number, error)
             return
         for index, statement in enumerate(statements):
-            defines = isinstance(statement, Definition | ast.Import | ast.ImportFrom)
+            defines = isinstance(statement, cells.Definition | ast.Import | ast.ImportFrom)
             if index in stopped or (stopped and index > min(stopped) and not defines):
                 continue
             send(self.channel, cell=number, statement=index)
             try:
                 module: Any = ast.Module([statement], [])
                 exec(self.compile(module, filename, "exec"), self.names)
-                if isinstance(statement, Definition) and statement.name in EXERCISES:
-                    self.defined[statement.name] = self.names[statement.name], digest(statement)
+                if isinstance(statement, cells.Definition) and statement.name in self.checked:
+                    self.defined.append((self.names[statement.name], digest(statement)))
             except BaseException as error:
                 self._report(number, error)
 
@@ -99,22 +116,24 @@ class Session:
         text = str(error).replace(f"<cell {number}>, ", "")[:300]
         send(self.channel, cell=number, error=f"{type(error).__name__}: {text}".rstrip(": "))
 
-    def try_answer(self, id: str) -> None:
+    def try_answer(self, id: str, answer: Any) -> None:
         send(self.channel, trying=id)
-        answer = self.names.get(id)
+        self.cpu.allow(self.job["exercises"][id]["seconds"])
+        others = sum(each is not answer for each in self.checked[id])
+        about = {"answer": id, "checks": len(self.checked[id]), "other_checks": others}
         # A sheet may import an earlier chapter's answer from the package.
         if not callable(answer) or str(getattr(answer, "__module__", "")).startswith("course."):
-            send(self.channel, answer=id, missing=True)
+            send(self.channel, **about, missing=True)
             return
         # The parent draws the same inputs in float32, on the CPU.
         torch.set_default_dtype(torch.float32)
         torch.set_default_device(None)
-        seen = Judge(EXERCISES[id]).watch(answer)
+        half = pickle.loads(base64.b64decode(self.job["exercises"][id]["half"]))
+        seen = [observe(half, answer, case) for case in plan_cases(half.sizes, seed=0)]
         for observation in seen:
             _leave_if_out_of_memory(observation.error, observation.error_text)
-        defined, its_digest = self.defined.get(id, (None, ""))
-        its_digest = its_digest if defined is answer else ""
-        send(self.channel, answer=id, seen=[vars(o) for o in seen], digest=its_digest)
+        its_digest = next((text for each, text in self.defined if each is answer), "")
+        send(self.channel, **about, seen=[vars(o) for o in seen], digest=its_digest)
 
 
 def run(job: dict[str, Any], channel: IO[bytes]) -> None:
@@ -123,12 +142,13 @@ def run(job: dict[str, Any], channel: IO[bytes]) -> None:
     np.random.seed(0)
     random.seed(0)
     try:
-        session = Session(channel, job["imports"])
+        session = Session(channel, job)
         for number, source in enumerate(job["cells"], 1):
             if source.strip():
                 stopped = [index for cell, index in job["stopped"] if cell == number]
                 session.run_cell(number, source, stopped)
-        for id in job["exercises"]:
-            session.try_answer(id)
+        for id in () if job["at_checks"] else job["exercises"]:
+            session.try_answer(id, session.names.get(id))
+        send(channel, finished=True)
     except MemoryError:
         os._exit(limits.OUT_OF_MEMORY)

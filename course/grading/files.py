@@ -1,8 +1,9 @@
-"""Folders and zips as one kind of read-only tree. Nothing is ever unpacked to disk."""
+"""Folders and zips as one kind of read-only tree."""
 
-import io
 import os
 import re
+import shutil
+import tempfile
 import unicodedata
 import zipfile
 import zlib
@@ -15,10 +16,14 @@ from typing import IO, Any
 
 from course import workspace
 from course.errors import CourseError
-from course.grading import limits
+from course.grading import limits, store
+from course.language import _
 
-_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "site-packages"}
+_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "site-packages", "node_modules"}
 _UNSAFE = re.compile(r"^([/\\]|[A-Za-z]:[/\\])|(^|[/\\])\.\.([/\\]|$)")
+_UTF_8_NAME = 0x800  # a zip member's flag
+
+Members = list[tuple[list[str], zipfile.ZipInfo]]
 
 
 @dataclass(frozen=True)
@@ -29,14 +34,20 @@ class Entry:
     opener: Callable[[], IO[bytes]] | None = None
     lister: Callable[[], list["Entry"]] | None = None
     size: int = 0
+    zip_encoding: str = "utf-8"  # of the names in zips that do not say; macOS never does
+    garbled: bool = False  # its own name was in some other encoding
+
+    @property
+    def suffix(self) -> str:
+        return "" if self.lister else Path(self.name).suffix.lower()
 
     @property
     def is_notebook(self) -> bool:
-        return self.lister is None and self.name.lower().endswith(".ipynb")
+        return self.suffix == ".ipynb"
 
     @property
     def is_zip(self) -> bool:
-        return self.lister is None and self.name.lower().endswith(".zip")
+        return self.suffix == ".zip"
 
     @property
     def is_container(self) -> bool:
@@ -44,14 +55,17 @@ class Entry:
 
     @property
     def stem(self) -> str:
-        return self.name if self.lister else self.name.rpartition(".")[0]
+        return self.name[: len(self.name) - len(self.suffix)]
+
+    def open(self, most: int) -> IO[bytes]:
+        if self.opener is None:
+            raise CourseError(_("It is a link or a device, and only ordinary files are read."))
+        if self.size > most:
+            raise CourseError(_("It is larger than the limit of {mb} MB.", mb=most // limits.MB))
+        return self.opener()
 
     def read(self, most: int) -> bytes:
-        if self.opener is None:
-            raise CourseError("It is a link or a device, and only ordinary files are read.")
-        if self.size > most:
-            raise CourseError(f"It is larger than the limit of {most // limits.MB} MB.")
-        with _explaining_damage(), self.opener() as file:
+        with _explaining_damage(), self.open(most) as file:
             # Asking for a number of bytes keeps a zip that understates a size from filling memory.
             return file.read(self.size + 1)
 
@@ -62,16 +76,16 @@ class Entry:
         return sorted((e for e in found if not _is_litter(e.name)), key=lambda e: e.name)
 
 
-def on_disk(path: Path, leave_out: Path) -> Entry:
+def on_disk(path: Path, zip_encoding: str = "utf-8") -> Entry:
     # A name's bytes are UTF-8 whatever the locale says. Escapes keep other names distinct.
     name = _tidy(os.fsencode(path.name).decode("utf-8", "backslashreplace"))
+    entry = partial(Entry, name, zip_encoding=zip_encoding, garbled="\\x" in name)
     if path.is_symlink() or not (path.is_dir() or path.is_file()):
-        return Entry(name)
+        return entry()
     if path.is_file():
-        return Entry(name, opener=lambda: path.open("rb"), size=path.stat().st_size)
-    return Entry(
-        name, lister=lambda: [on_disk(p, leave_out) for p in path.iterdir() if p != leave_out]
-    )
+        return entry(opener=lambda: path.open("rb"), size=path.stat().st_size)
+    inside = lambda: (p for p in path.iterdir() if not store.is_result(p))  # noqa: E731
+    return entry(lister=lambda: [on_disk(p, zip_encoding) for p in inside()])
 
 
 def _tidy(name: str) -> str:
@@ -90,57 +104,69 @@ def _explaining_damage() -> Iterator[None]:
     except CourseError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
-        raise CourseError(f"The zip is damaged ({error}).") from None
+        raise CourseError(_("The zip is damaged ({error}).", error=error)) from None
     except OSError as error:
-        raise CourseError(f"It cannot be read ({error.strerror or error}).") from None
+        raise CourseError(
+            _("It cannot be read ({error}).", error=error.strerror or error)
+        ) from None
 
 
 def _zip_entries(entry: Entry, whole_class: bool) -> list[Entry]:
-    file: Any
-    if whole_class and entry.opener:
-        file, most_bytes, most_files = entry.opener(), limits.CLASS_BYTES, limits.CLASS_FILES
-    else:
-        most_bytes, most_files = limits.LEARNER_BYTES, limits.LEARNER_FILES
-        file = io.BytesIO(entry.read(most_bytes))
+    file: Any = entry.open(limits.CLASS_BYTES)
+    if isinstance(file, zipfile.ZipExtFile):
+        # Inside another zip, each step backwards would unpack it again from its start.
+        inner, file = file, tempfile.SpooledTemporaryFile(limits.NOTEBOOK_BYTES)  # noqa: SIM115
+        with inner:
+            shutil.copyfileobj(inner, file)
     try:
-        # macOS writes UTF-8 names and does not say so.
-        archive = zipfile.ZipFile(file, metadata_encoding="utf-8")
+        archive = zipfile.ZipFile(file, metadata_encoding=entry.zip_encoding)
     except UnicodeDecodeError:
-        archive = zipfile.ZipFile(file)
-    members = archive.infolist()
-    if len(members) > most_files or sum(member.file_size for member in members) > most_bytes:
-        raise CourseError(
-            f"The zip unpacks to more than the limit of {most_bytes // limits.MB} MB "
-            f"or {most_files:,} files."
+        archive = zipfile.ZipFile(file)  # most names inside a learner's zip do not matter
+    members: Members = []
+    for member in archive.infolist():
+        if _UNSAFE.search(member.filename):
+            raise CourseError(
+                _("The zip holds the unsafe path {path}.", path=repr(member.filename[:200]))
+            )
+        parts = [part for part in re.split(r"[/\\]", member.filename) if part != "."]
+        # A Python environment that was zipped with the work is never read, and so never counted.
+        if not any(map(_is_litter, parts)):
+            _refuse_if_unfit(member)
+            members.append((parts, member))
+    most_bytes = limits.CLASS_BYTES if whole_class else limits.LEARNER_BYTES
+    most_files = limits.CLASS_FILES if whole_class else limits.LEARNER_FILES
+    if len(members) > most_files or sum(member.file_size for parts, member in members) > most_bytes:
+        message = _(
+            "The zip unpacks to more than the limit of {mb} MB or {files:,} files.",
+            mb=most_bytes // limits.MB,
+            files=most_files,
         )
-    for member in members:
-        _refuse_if_unfit(member)
-    paths = [(re.split(r"[/\\]", member.filename), member) for member in members]
-    return _folder_in_zip(archive, [([p for p in parts if p != "."], m) for parts, m in paths])
+        raise CourseError(message)
+    return _folder_in_zip(archive, members, entry.zip_encoding)
 
 
 def _refuse_if_unfit(member: zipfile.ZipInfo) -> None:
-    if _UNSAFE.search(member.filename):
-        raise CourseError(f"The zip holds the unsafe path {member.filename[:200]!r}.")
     if member.flag_bits & 1:
-        raise CourseError("The zip needs a password.")
+        raise CourseError(_("The zip needs a password."))
     # Python puts no bound on what the other methods unpack to.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise CourseError("The zip is not compressed with Deflate, the usual method.")
+        raise CourseError(_("The zip is not compressed with Deflate, the usual method."))
 
 
-def _folder_in_zip(
-    archive: zipfile.ZipFile, members: list[tuple[list[str], zipfile.ZipInfo]]
-) -> list[Entry]:
+def _folder_in_zip(archive: zipfile.ZipFile, members: Members, encoding: str) -> list[Entry]:
+    def entry(name: str, member: zipfile.ZipInfo, **details: Any) -> Entry:
+        known = name.isascii() or archive.metadata_encoding or member.flag_bits & _UTF_8_NAME
+        return Entry(_tidy(name), zip_encoding=encoding, garbled=not known, **details)
+
     files = []
-    folders: dict[str, list[tuple[list[str], zipfile.ZipInfo]]] = {}
+    folders: dict[str, Members] = {}
     for parts, member in members:
         if len(parts) > 1:
             folders.setdefault(parts[0], []).append((parts[1:], member))
         elif any(parts):
             opener = partial(archive.open, member)
-            files.append(Entry(_tidy(parts[0]), opener=opener, size=member.file_size))
+            files.append(entry(parts[0], member, opener=opener, size=member.file_size))
     return files + [
-        Entry(_tidy(name), lister=partial(_folder_in_zip, archive, inside))
+        entry(name, inside[0][1], lister=partial(_folder_in_zip, archive, inside, encoding))
         for name, inside in folders.items()
     ]

@@ -1,189 +1,179 @@
-"""Grade a class: a thread and a worker for each core, and one learner at a time in each."""
+"""`course grade`: check the request, start the workers, grade the class and publish the results."""
 
+import codecs
 import os
-import queue
 import sys
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
-from course.catalog import CHAPTERS
-from course.checking import Chapter
+from course import packs
 from course.errors import CourseError
-from course.grading import outputs, sandbox
-from course.grading.files import Entry
+from course.grading import sandbox, second_runs, store, tables
+from course.grading.class_list import ClassList
 from course.grading.limits import Limits
-from course.grading.marking import Mark, imports_for, mark_notebook, result_key
-from course.grading.notebooks import read_work
-from course.grading.roster import Roster, find_learners
+from course.grading.roster import find_learners
 from course.grading.runner import Runner
-from course.grading.store import GRADES, REPORT, STATE, Store, open_store
-from course.grading.summary import Row
+from course.grading.sheets import Sheets
+from course.grading.store import CORRECTIONS, GRADES, REPORT, Store
+from course.language import _
 
-_IN_A_TEXT_CELL = Mark(
-    "not attempted", "Your answer is in a Markdown or raw cell, and only code cells are run."
-)
-_SUSPECT_COPIES = 3  # a learner often keeps two versions of a sheet, but seldom more
-
-
-@dataclass
-class Batch:
-    chapters: list[Chapter]
-    store: Store
-    idle: queue.SimpleQueue[Runner] = field(default_factory=queue.SimpleQueue)
-    reused: list[bool] = field(default_factory=list)  # for each notebook
-
-    @property
-    def exercises(self) -> list[str]:
-        return [exercise.id for chapter in self.chapters for exercise in chapter.exercises]
-
-    def grade_learner(self, name: str, handed_in: Sequence[Entry], page: str) -> Row:
-        runner = self.idle.get()
-        try:
-            return self._grade(name, handed_in, page, runner)
-        finally:
-            self.idle.put(runner)
-
-    def _grade(self, name: str, handed_in: Sequence[Entry], page: str, runner: Runner) -> Row:
-        work = read_work(handed_in)
-        marks: dict[str, Mark] = {}
-        graded = {}
-        copies: Counter[str] = Counter()
-        for notebook in work.notebooks:
-            mentioned = notebook.mentioned
-            if exercises := [id for id in self.exercises if id in mentioned]:
-                key = result_key(notebook, exercises, runner)
-                result = self.store.recall(key)
-                self.reused.append(result is not None)
-                if result is None:
-                    result = mark_notebook(notebook, exercises, runner)
-                    self.store.remember(key, result)
-                graded[str(notebook.path)] = result.cell_errors
-                for id, mark in result.marks.items():
-                    copies[id] += mark.status != "not attempted"
-                    marks[id] = max(marks.get(id, mark), mark, key=lambda m: m.merit)
-        for notebook in work.notebooks:
-            marks = dict.fromkeys(notebook.defined_in_text, _IN_A_TEXT_CELL) | marks
-        if not graded and not work.problems:
-            files = ", ".join(entry.name for entry in handed_in)
-            work.problems.append(f"{files}: No exercise sheet for these chapters was found.")
-        if (most := max(copies.values(), default=0)) >= _SUSPECT_COPIES:
-            work.problems.append(
-                f"{name}: {most} notebooks answer the same exercise, and the best counts. If they "
-                "are different learners', name each for its learner, and put them side by side "
-                "in the folder that is graded."
-            )
-        attempted = [id for id in self.exercises if id in marks and marks[id].merit[0]]
-        statuses = {id: sys.intern(marks[id].status) for id in attempted}
-        mistakes = {id: mistake for id in attempted if (mistake := marks[id].mistake)}
-        row = Row(name, page, statuses, mistakes, work.problems)
-        text = outputs.feedback(row, self.chapters, marks, graded, len(work.skipped))
-        self.store.publish(page, text)
-        return row
+if TYPE_CHECKING:
+    from course.grading.summary import Row
 
 
-def grade(
-    submissions: Path,
-    out: Path,
-    chapters: Collection[int] = (),
-    limits: Limits = Limits(),  # noqa: B008
-    workers: int | None = None,
-    sandboxed: bool | None = None,
-) -> list[Row]:
-    """Write grades.csv, feedback/ and report.html. `sandboxed=None` means wherever possible."""
-    if unknown := sorted(set(chapters) - CHAPTERS.keys()):
-        raise CourseError(
-            f"There is no chapter {unknown[0]}. Choose from 00 to {max(CHAPTERS):02}."
-        )
-    chosen = [CHAPTERS[number] for number in sorted(set(chapters) or CHAPTERS)]
-    _keep_apart(submissions.resolve(), out.resolve())
-    roster = find_learners(submissions, leave_out=out)
-    with open_store(out) as store:
-        wrapper = _sandbox([submissions, out], sandboxed)
-        batch = Batch(chosen, store)
-        imports = imports_for(batch.exercises)
-        runners = [Runner(wrapper, imports, limits) for _ in range(workers or _cores())]
-        rows = _grade_everyone(batch, roster, runners)
-        problems = roster.problems + [problem for row in rows for problem in row.problems]
-        store.publish(GRADES, [outputs.grades(rows, batch.exercises)])
-        store.publish(REPORT, outputs.report(rows, chosen, problems, bool(wrapper)))
-    for problem in problems:
-        print(problem)
-    if len(rows) == 1:
-        print(f"Everything was taken as the work of one learner, {rows[0].name}.")
-    reused = sum(batch.reused)
-    print(
-        f"Learners: {len(rows)}. Notebooks run: {len(batch.reused) - reused}. "
-        f"Results reused: {reused}.\nOpen {out / REPORT}. The marks are in {out / GRADES}."
-    )
-    if store.earlier:
-        print(f"The files that these replace are in {store.earlier}.")
+@dataclass(frozen=True)
+class Request:
+    submissions: Sequence[Path]
+    out: Path
+    pack: packs.Pack
+    chapters: Collection[int] = ()  # none means all
+    exercises: Collection[str] = ()  # likewise
+    limits: Limits = Limits()
+    workers: int | None = None
+    sandboxed: bool | None = None  # None means wherever possible
+    class_list: ClassList | None = None
+    zip_encoding: str = "utf-8"
+    replace: bool = False  # even if learners vanish from the results
+    more_tables: Callable[[Sequence["Row"]], Mapping[str, str]] = lambda rows: {}
+
+
+def known_encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise CourseError(_("There is no encoding called {name}. Try gbk.", name=name)) from None
+
+
+def grade(request: Request) -> list["Row"]:
+    """Write grades.csv, feedback/ and report.html."""
+    pack, out, sheets = request.pack, request.out, Sheets(request.pack)
+    ids = _chosen(request, sheets)
+    for path in request.submissions:
+        _keep_apart(path.resolve(), out.resolve())
+    store.refuse_unless_ours(out)
+    class_list = request.class_list or (ClassList(pack.papers) if pack.papers else None)
+    roster = find_learners(request.submissions, sheets, class_list, request.zip_encoding)
+    if not request.replace:
+        second_runs.refuse_to_lose_anyone(out, roster.learners, class_list)
+    corrections = second_runs.read_corrections(out, roster.learners, sheets.chapter_of)
+    wrapper = _sandbox(request)
+    at_most = sum(bool(learner.entries) for learner in roster.learners)
+    with _workers(request, wrapper, sheets.imports_for(ids), at_most) as runners:
+        # These import torch, which the workers are doing at the same time.
+        from course.grading import outputs
+        from course.grading.batch import Batch
+
+        batch = Batch(sheets, ids)
+        with store.open_store(out) as results:
+            rows = batch.grade(roster.learners, corrections, runners, results)
+            problems = roster.problems + [problem for row in rows for problem in row.problems]
+            files = {GRADES: outputs.grades(rows, ids, listed=bool(class_list))}
+            if class_list:
+                marks = {row.person: row.total for row in rows if row.person and row.has_marks}
+                files |= class_list.for_import(out.resolve().name, len(ids), marks)
+            files |= request.more_tables(rows)
+            problems += _publish_tables(results, files)
+            results.publish(REPORT, outputs.report(rows, batch.chapters, problems, bool(wrapper)))
+            results.withdraw_all_but({REPORT, *files, *(row.page for row in rows)})
+    _tell(rows, problems, batch.reused, results)
     return rows
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+def _chosen(request: Request, sheets: Sheets) -> list[str]:
+    for number in request.chapters:
+        request.pack.notebook(number)
+    ids = [
+        id
+        for id, number in sheets.chapter_of.items()
+        if number in (request.chapters or [number]) and id in (request.exercises or [id])
+    ]
+    if not ids:
+        raise CourseError(_("No exercise is set in these chapters."))
+    return ids
+
+
+def _publish_tables(results: Store, files: Mapping[str, str]) -> list[str]:
+    """Write the tables, and say so if that undoes an instructor's own edit."""
+    grades, problems = results.folder / GRADES, []
+    written = results.recall("written")
+    if written and grades.is_file() and written != sha256(grades.read_bytes()).hexdigest():
+        message = _(
+            "grades.csv had been edited, and that version is now in earlier/. A mark that you "
+            "enter in corrections.csv lasts through every run."
+        )
+        problems.append(message)
+    for name, text in files.items():
+        results.publish(name, [text])
+    results.remember("written", sha256(grades.read_bytes()).hexdigest())
+    if not (results.folder / CORRECTIONS).exists():
+        results.publish(CORRECTIONS, [tables.for_a_spreadsheet(second_runs.CORRECTION_COLUMNS, [])])
+    return problems
+
+
+def _tell(rows: Sequence["Row"], problems: list[str], reused: list[bool], results: Store) -> None:
+    for problem in problems:
+        print(problem)
+    if len(rows) == 1:
+        print(_("Everything was taken as the work of one learner, {name}.", name=rows[0].name))
+    if absent := [row.name for row in rows if row.status == "absent"]:
+        print(_("Nothing was handed in by: {names}.", names=", ".join(absent)))
+    summary = _(
+        "Learners: {learners}. Notebooks run: {run}. Results reused: {reused}.\n"
+        "Open {report}. The marks are in {grades}.",
+        learners=len(rows),
+        run=reused.count(False),
+        reused=reused.count(True),
+        report=results.folder / REPORT,
+        grades=results.folder / GRADES,
+    )
+    print(summary)
+    if results.earlier:
+        print(_("The files that these replace are in {folder}.", folder=results.earlier))
 
 
 def _keep_apart(submissions: Path, out: Path) -> None:
     """The output may lie beside the learners' files, but never among one learner's."""
-    unused = (out / STATE).is_dir() or not (out.is_dir() and any(out.iterdir()))
+    unused = (out / store.STATE).is_dir() or not (out.is_dir() and any(out.iterdir()))
     if out.is_relative_to(submissions) and not (out.parent == submissions and unused):
-        raise CourseError(f"{out} is part of the submissions. Choose another folder for --out.")
+        message = _("{out} is part of the submissions. Choose another folder for --out.", out=out)
+        raise CourseError(message)
 
 
-def _sandbox(private: list[Path], wanted: bool | None) -> list[str]:
-    reason = "You gave --no-sandbox."
-    if wanted is not False:
+def _sandbox(request: Request) -> list[str]:
+    reason = _("You gave --no-sandbox.")
+    if request.sandboxed is not False:
+        listed = [request.class_list.path] if request.class_list else []
         try:
-            return sandbox.command(private)
+            return sandbox.command(
+                [*request.submissions, request.out, request.pack.folder, *listed]
+            )
         except CourseError as error:
-            if wanted:
-                raise CourseError(f"Nothing was graded, because {error}") from None
+            if request.sandboxed:
+                raise CourseError(_("Nothing was graded. {reason}", reason=error)) from None
             reason = str(error)
-    print(
-        f"Submissions are not sandboxed: their code can use your files and network. {reason}",
-        flush=True,
+    warning = _(
+        "Submissions are not sandboxed: their code could read the keys, and use your files and "
+        "network."
     )
+    print(warning, reason, flush=True)
     if sys.platform != "linux":
-        print("The limit on memory works on Linux only.")
+        print(_("The limit on memory works on Linux only."))
     return []
 
 
 @contextmanager
-def _threads(runners: list[Runner]) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(len(runners))
-    try:
-        yield pool
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command again to carry on.")
-        raise
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for runner in runners:
-            runner.interrupt()
-        pool.shutdown()
-        for runner in runners:
-            runner.close()
-
-
-def _grade_everyone(batch: Batch, roster: Roster, runners: list[Runner]) -> list[Row]:
-    for runner in runners:
-        batch.idle.put(runner)
-    pages = outputs.page_names(roster.learners)
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-    with _threads(runners) as pool, bar:
-        futures = [
-            pool.submit(batch.grade_learner, name, handed_in, pages[name])
-            for name, handed_in in roster.learners.items()
-        ]
-        for future in bar.track(as_completed(futures), len(futures), description="Grading"):
-            future.result()
-    return [future.result() for future in futures]
+def _workers(
+    request: Request, wrapper: list[str], imports: list[str], most: int
+) -> Iterator[list[Runner]]:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    keys = [str(pack.folder / "solutions") for pack in (request.pack, packs.built_in())]
+    with ExitStack() as started:
+        runners = []
+        for _number in range(min(request.workers or cores, max(most, 1))):
+            runners.append(Runner(wrapper, {"imports": imports, "keys": keys}, request.limits))
+            started.callback(runners[-1].close)
+        yield runners

@@ -12,19 +12,25 @@ LEARNER_NOTEBOOKS = 200
 NOTEBOOK_BYTES = 50 * MB
 CODE_CHARACTERS = 1_000_000
 DEEPEST_FOLDER = 20
+LIST_BYTES = 20 * MB
 
 RESULT_BYTES = 8 * MB  # what one answer returned on all its cases, as JSON
 SCRATCH_BYTES = 128 * MB
 MOST_STOPS = 30  # in one notebook
 
-OUT_OF_MEMORY = 77  # the exit status with which a child says so
+OUT_OF_MEMORY, OUT_OF_TIME = 77, 78  # the exit statuses with which a child says so
 
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float = 10  # for a cell, and for an answer on all its cases
+    seconds: float = 10  # of CPU time: for a cell, and for an answer on all its cases
     megabytes: int = 2048
 
-    @property
-    def notebook_seconds(self) -> float:
-        return MOST_STOPS * max(self.seconds, 10)
+
+def on_the_clock(cpu_seconds: float) -> float:
+    """The limit that stops code which sleeps, wide enough for a machine that is very busy."""
+    return 10 + 8 * cpu_seconds
+
+
+def for_a_notebook(cpu_seconds: float) -> float:
+    return 10 * on_the_clock(max(cpu_seconds, Limits.seconds))

@@ -15,11 +15,12 @@ from typing import IO, Any
 
 from course.errors import CourseError
 from course.grading import limits, sandbox
+from course.language import _
 
 Message = dict[str, Any]
 
 START_SECONDS = 300
-CLEAN_SECONDS = 10
+CLEAN_SECONDS = 60
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR")
 _PROGRAM = "from course.grading.worker import main; main()"
 
@@ -42,7 +43,7 @@ def _environment(scratch: str) -> dict[str, str]:
 class Link:
     """One worker process, from its start to its end."""
 
-    def __init__(self, wrapper: Sequence[str]) -> None:
+    def __init__(self, wrapper: Sequence[str], setup: Message) -> None:
         self.forks = hasattr(os, "fork")
         self._files = ExitStack()
         self._errors = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -63,6 +64,10 @@ class Link:
         # Reading in a thread gives a deadline on every system, even in the middle of a line.
         self._lines: queue.Queue[bytes] = queue.Queue(maxsize=4)
         threading.Thread(target=self._pump, args=[self._process.stdout], daemon=True).start()
+        self._awaited = token = secrets.token_hex()
+        self.send(
+            json.dumps({**setup, "token": token, "fork": self.forks, "scratch": self._scratch})
+        )
 
     def _pump(self, pipe: IO[bytes]) -> None:
         line = b"\n"
@@ -74,14 +79,12 @@ class Link:
                         self._lines.put(line, timeout=0.2)
                         break
 
-    def prepare(self, imports: Sequence[str]) -> None:
-        token = secrets.token_hex()
-        setup = {"token": token, "imports": imports, "fork": self.forks, "scratch": self._scratch}
-        self.send(json.dumps(setup))
-        if not self._hears(token, START_SECONDS):
+    def wait_until_ready(self) -> None:
+        if self._awaited and not self._hears(self._awaited, START_SECONDS):
             self._errors.seek(0)
             last_words = self._errors.read().decode(errors="replace").strip()[-500:]
-            raise CourseError(f"A grading process could not start. {last_words}")
+            raise CourseError(_("A grading process could not start. {error}", error=last_words))
+        self._awaited = ""
 
     def send(self, line: str) -> None:
         assert self._process.stdin
@@ -129,7 +132,7 @@ class Link:
         with suppress(OSError):
             self._process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(2 if self.forks else 0)
+            self._process.wait(2 if self.forks and not self._awaited else 0)
         self._process.kill()
         self._process.wait()
 

@@ -4,33 +4,37 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from course import workspace
-from course.catalog import CHAPTERS, EXERCISES
 from course.errors import CourseError
 from course.grading import limits
 from course.grading.files import Entry
-from course.grading.sheets import chapter_code
+from course.grading.sheets import Sheets
+from course.language import _
 
-_SHIPPED = {chapter.notebook: chapter.number for chapter in CHAPTERS.values()}
+OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 _ROLE_OF_FOLDER = {"notebooks": "chapter", "solutions": "solution"}
-_RESET_BACKUP = re.compile(r"(^|/)backups/\d\d-\d{8}-\d{6}-[^/]*$")
+_BACKUP = re.compile(r"(^|/)backups/\w+-\d{8}-\d{6}-[^/]*$")
 _DEEPEST_ZIP = 3
-_TOUR = 0  # the chapter that has the learner answer its exercise in place
+_TOUR = 0  # in older workspaces, this chapter has the learner answer its exercise in place
 
 
 @dataclass(frozen=True)
 class Notebook:
     path: PurePosixPath
-    role: object
-    chapter: object
+    about: dict[str, object]  # the course's metadata: its role and chapter, or whose paper it is
     cells: list[str]  # every cell's code, and "" for a cell of another type
-    defined_in_text: set[str]  # exercises whose answer stands in a Markdown or raw cell
+    defined_in_text: set[str]  # what is defined in a Markdown or raw cell
 
     @property
-    def mentioned(self) -> set[str]:
-        return set(re.findall(r"\w+", "\n".join(self.cells))) & EXERCISES.keys()
+    def role(self) -> object:
+        return self.about.get("role")
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", "\n".join(self.cells)))
 
 
 @dataclass
@@ -43,65 +47,87 @@ class Work:
 
 
 def defined_in(text: str) -> set[str]:
-    """The exercises that the text seems to define, even if it is not valid Python."""
-    return set(re.findall(r"(?m)^[ \t]*(?:def|class) +(\w+)", text)) & EXERCISES.keys()
+    """The names that the text seems to define, even if it is not valid Python."""
+    return set(re.findall(r"(?m)^[ \t]*(?:def|class) +(\w+)", text))
 
 
-def parse(data: bytes, path: PurePosixPath) -> Notebook:
+def parse(data: bytes, path: PurePosixPath, sheets: Sheets) -> Notebook:
     try:
         document = json.loads(data)
         cells = [(c["cell_type"], "".join(c.get("source") or "")) for c in document["cells"]]
     except (ValueError, RecursionError) as error:
-        raise CourseError(f"It is not a readable notebook ({error}).") from None
+        raise CourseError(_("It is not a readable notebook ({error}).", error=error)) from None
     except (LookupError, TypeError, AttributeError):
-        raise CourseError("It is JSON, but not a notebook in Jupyter's format 4.") from None
+        raise CourseError(_("It is JSON, but not a notebook in Jupyter's format 4.")) from None
     code = [source if kind == "code" else "" for kind, source in cells]
     if len(code) + sum(map(len, code)) > limits.CODE_CHARACTERS:
-        raise CourseError(f"Its code is longer than {limits.CODE_CHARACTERS:,} characters.")
-    try:
-        role, chapter = (document["metadata"]["course"][key] for key in ("role", "chapter"))
-    except (LookupError, TypeError):
-        # Some editors drop metadata. A shipped name in a shipped folder still tells the role.
-        chapter = _SHIPPED.get(path.name)
-        role = None if chapter is None else _ROLE_OF_FOLDER.get(path.parent.name)
+        raise CourseError(_("Its code is longer than {n:,} characters.", n=limits.CODE_CHARACTERS))
+    match document:
+        case {"metadata": {"course": {"role": str()} as about}}:
+            pass
+        case _:
+            # Some editors drop metadata. A shipped name in a shipped folder still tells the role.
+            number = next(
+                (n for n, name in sheets.pack.notebooks.items() if name == path.name), None
+            )
+            role = None if number is None else _ROLE_OF_FOLDER.get(path.parent.name)
+            about = {"role": role, "chapter": number}
     text = "\n".join(source for kind, source in cells if kind != "code")
-    return Notebook(path, role, chapter, code, defined_in(text))
+    return Notebook(path, dict(about), code, defined_in(text))
 
 
-def read_work(handed_in: Sequence[Entry]) -> Work:
+def _refuse_other_formats(entry: Entry, sheets: Sheets) -> None:
+    if entry.suffix in OTHER_ARCHIVES:
+        raise CourseError(
+            _("Only .zip archives are read. Unpack it, and put its folder in its place.")
+        )
+    if entry.suffix == ".py" and entry.size < limits.CODE_CHARACTERS:
+        text = entry.read(limits.CODE_CHARACTERS).decode(errors="replace")
+        if defined_in(text) & sheets.chapter_of.keys():
+            raise CourseError(
+                _("Only notebooks are graded. Ask for the sheet, or paste this code into one.")
+            )
+
+
+def read_work(handed_in: Sequence[Entry], sheets: Sheets) -> Work:
     work, found, marked, size, count = Work(), [], False, 0, 0
     for path, entry in _walk(handed_in, PurePosixPath(), 0, work.problems):
         marked |= entry.name == workspace.MARKER
-        if not (entry.is_notebook or entry.is_zip):
-            continue
-        size, count = size + min(entry.size, limits.NOTEBOOK_BYTES), count + 1
+        if entry.is_notebook:
+            size += min(entry.size, limits.NOTEBOOK_BYTES)
+        count += entry.is_notebook or entry.is_zip
         if size > limits.LEARNER_BYTES or count > limits.LEARNER_NOTEBOOKS:
-            work.problems.append(
-                f"{path}: It and later files were not read. The limit for a learner is "
-                f"{limits.LEARNER_NOTEBOOKS} notebooks or {limits.LEARNER_BYTES // limits.MB} MB."
+            message = _(
+                "It and later files were not read. The limit for a learner is {n} notebooks or "
+                "{mb} MB.",
+                n=limits.LEARNER_NOTEBOOKS,
+                mb=limits.LEARNER_BYTES // limits.MB,
             )
+            work.problems.append(f"{path}: {message}")
             break
         try:
             if entry.is_notebook:
-                found.append(parse(entry.read(limits.NOTEBOOK_BYTES), path))
+                found.append(parse(entry.read(limits.NOTEBOOK_BYTES), path, sheets))
+            elif "solutions" not in path.parts:
+                _refuse_other_formats(entry, sheets)
         except CourseError as error:
             work.problems.append(f"{path}: {error}")
     for notebook in found:
         if _is_own_work(notebook, found, marked):
             work.notebooks.append(notebook)
-        elif any(cells := _answers_in_the_tour(notebook)):
+        elif any(cells := _answers_in_the_tour(notebook, sheets)):
             work.notebooks.append(replace(notebook, cells=cells))
         else:
             work.skipped.append(notebook)
     return work
 
 
-def _answers_in_the_tour(notebook: Notebook) -> list[str]:
-    """The cells, all blank but those in which the learner has changed the tour's exercise."""
-    if (notebook.role, notebook.chapter) != ("chapter", _TOUR):
+def _answers_in_the_tour(notebook: Notebook, sheets: Sheets) -> list[str]:
+    """The cells, all blank but those that define the tour's exercise."""
+    if (notebook.role, notebook.about.get("chapter")) != ("chapter", _TOUR):
         return []
-    ids, given = {exercise.id for exercise in CHAPTERS[_TOUR].exercises}, chapter_code(_TOUR)
-    return [cell if defined_in(cell) & ids and cell not in given else "" for cell in notebook.cells]
+    ids = {id for id, number in sheets.chapter_of.items() if number == _TOUR}
+    return [cell if defined_in(cell) & ids else "" for cell in notebook.cells]
 
 
 def _walk(
@@ -110,11 +136,11 @@ def _walk(
     for entry in entries:
         path = folder / entry.name
         yield path, entry
-        if not entry.is_container or _RESET_BACKUP.search(str(path)):
+        if not entry.is_container or _BACKUP.search(str(path)):
             continue
         try:
             if zips + entry.is_zip > _DEEPEST_ZIP or len(path.parts) > limits.DEEPEST_FOLDER:
-                raise CourseError("It lies inside too many folders or zips.")
+                raise CourseError(_("It lies inside too many folders or zips."))
             yield from _walk(entry.entries(), path, zips + entry.is_zip, problems)
         except CourseError as error:
             problems.append(f"{path}: {error}")
@@ -132,7 +158,8 @@ def _is_own_work(notebook: Notebook, everything: list[Notebook], marked: bool) -
         for other in everything
     )
     beside_its_sheet = any(
-        other.role in ("exercise", None) and other.chapter == notebook.chapter
+        other.role in ("exercise", None)
+        and other.about.get("chapter") == notebook.about.get("chapter")
         for other in everything
     )
     return not (in_workspace or beside_its_sheet)

@@ -5,7 +5,7 @@ import math
 from course.checking.plain import DEEPEST
 from course.checking.running import Observation
 
-_TEXTS = ("error", "error_text", "error_line", "printed")
+_TEXTS = ("error", "error_kind", "error_text", "error_line", "printed")
 
 
 def _is_plain(node: object, depth: int = 0) -> bool:
@@ -39,6 +39,10 @@ def observations(sent: object, cases: int) -> list[Observation]:
         texts = [*one.changed, *(getattr(one, name) for name in _TEXTS)]
         if not all(isinstance(text, str) for text in texts):
             raise ValueError("text was expected")
-        if not (one.error or _is_plain(one.value)):
+        if not (isinstance(one.facts, dict) and isinstance(one.gradients, dict)):
+            raise ValueError("names were expected")
+        slopes = all(_is_plain(each) and "shape" in each for each in one.gradients.values())
+        facts = all(type(each) in (int, float, str) for each in one.facts.values())
+        if not (facts and slopes and (one.error or _is_plain(one.value))):
             raise ValueError("plain data was expected")
     return seen

@@ -1,13 +1,24 @@
 """Take a notebook through a worker. When a step hangs or dies, start again without that step."""
 
 import json
+import signal
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from course.grading.limits import MOST_STOPS, OUT_OF_MEMORY, Limits
+from course.grading import limits
+from course.grading.limits import Limits
 from course.grading.link import Link, Message
+
+Place = tuple[int, int] | str  # a cell's statement, or an exercise
+TIMEOUTS = ("cpu", "clock")
+_ENDINGS = {
+    limits.OUT_OF_MEMORY: "memory",
+    limits.OUT_OF_TIME: "cpu",
+    -getattr(signal, "SIGPROF", -limits.OUT_OF_TIME): "cpu",
+}
 
 
 class Interrupted(Exception):
@@ -18,30 +29,36 @@ class Interrupted(Exception):
 class Job:
     cells: list[str]
     imports: list[str]
-    exercises: list[str]  # those still to be tried
-    stopped: list[tuple[int, int]] = field(default_factory=list)  # (cell, statement)
-    cell_errors: dict[int, str] = field(default_factory=dict)
+    exercises: dict[str, dict[str, Any]]  # those still to be tried: a public half, and its seconds
+    seconds: float  # for a cell
+    at_checks: bool = False  # try answers where the notebook checks them, and not at its end
+    stopped: list[tuple[int, int]] = field(default_factory=list)
+    # By cell: "raised" and the error's text, or why it was stopped and the limit.
+    cell_errors: dict[int, tuple[str, object]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Stop:
-    step: tuple[int, int] | str | None  # a statement, an exercise, or nothing yet
-    reason: str
+    place: Place | None
+    kind: str  # one of TIMEOUTS, "memory" or "crash"
+    limit: float
 
 
 class Runner:
     """Keeps one worker alive for one thread, and replaces it when it is lost."""
 
-    def __init__(self, wrapper: Sequence[str], imports: Sequence[str], limits: Limits) -> None:
-        self.wrapper, self.imports, self.limits = wrapper, imports, limits
-        self._link: Link | None = None
+    def __init__(self, wrapper: Sequence[str], setup: Message, limits: Limits) -> None:
+        self.wrapper, self.setup, self.limits = wrapper, setup, limits
+        # Started now, so that it imports torch while this process does.
+        self._link: Link | None = Link(wrapper, setup)
         self._interrupted = False
         self._changing = threading.Lock()
 
     def answers(self, job: Job) -> Iterator[Message]:
-        """A message for each exercise: the child's own, or one that says why it was "stopped"."""
-        allowance = self.limits.notebook_seconds
-        for _ in range(MOST_STOPS):
+        """A message for each try of an answer: the child's own, or why it was "stopped"."""
+        allowance = limits.for_a_notebook(job.seconds)
+        retried: set[Place | None] = set()
+        for _ in range(limits.MOST_STOPS):
             link = self._ready_link()
             started = time.monotonic()
             stop = yield from self._attempt(link, job, started + allowance)
@@ -50,54 +67,59 @@ class Runner:
                 self.close()
             if self._interrupted:
                 raise Interrupted
-            if stop and isinstance(stop.step, tuple):
-                job.stopped.append(stop.step)
-                job.cell_errors[stop.step[0]] = f"It {stop.reason}."
-            elif stop and stop.step in job.exercises:
-                job.exercises.remove(stop.step)
-                yield {"answer": stop.step, "stopped": f"Your answer {stop.reason}."}
+            if stop is None:
+                return
+            if stop.kind in TIMEOUTS and stop.place not in retried:
+                retried.add(stop.place)
+            elif isinstance(stop.place, tuple):
+                job.stopped.append(stop.place)
+                job.cell_errors[stop.place[0]] = stop.kind, stop.limit
+            elif stop.place and job.exercises.pop(stop.place, None):
+                yield {"answer": stop.place, "stopped": stop}
             if not job.exercises or allowance <= 0:
                 break
         for id in job.exercises:
-            reason = "The notebook hung or crashed too often for this answer to be tried."
-            yield {"answer": id, "stopped": reason}
+            yield {"answer": id, "stopped": Stop(id, "not-reached", 0)}
 
     def _attempt(self, link: Link, job: Job, last: float) -> Generator[Message, None, Stop | None]:
-        bounds = {"seconds": self.limits.notebook_seconds, "megabytes": self.limits.megabytes}
-        link.send(json.dumps(vars(job) | bounds))
-        step: tuple[int, int] | str | None = None
-        timed, deadline = None, last
+        link.send(json.dumps(vars(job) | {"megabytes": self.limits.megabytes}))
+        place: Place | None = None
+        timed: object = None
+        seconds, deadline = job.seconds, last
         while job.exercises:
             message = link.receive(min(deadline, last))
             if message is None or time.monotonic() > last:
-                return Stop(step, f"was stopped after {self.limits.seconds:g} s")
+                return Stop(place, "clock", limits.on_the_clock(seconds))
+            unit = timed
             match message:
                 case {"cell": int(cell), "error": str(error)} if 0 < cell <= len(job.cells):
-                    job.cell_errors.setdefault(cell, error[:400])
+                    job.cell_errors.setdefault(cell, ("raised", error[:400]))
                 case {"cell": int(cell), "statement": int(index)} if 0 < cell <= len(job.cells):
-                    step = cell, index
+                    # The statements of a cell share its time.
+                    place, unit, seconds = (cell, index), cell, job.seconds
                 case {"trying": str(id)} if id in job.exercises:
-                    step = id
+                    # A check that hangs costs its statement, so that a later check still counts.
+                    place = place if job.at_checks else id
+                    unit, seconds = id, job.exercises[id]["seconds"]
                 case {"answer": str(id)} if id in job.exercises:
-                    job.exercises.remove(id)
+                    if not job.at_checks:
+                        del job.exercises[id]
                     yield message
-                case {"ended": status} if status == OUT_OF_MEMORY:
-                    return Stop(step, f"needed more than {self.limits.megabytes} MB of memory")
-                case {"ended": _}:
-                    return Stop(step, "crashed Python or made it exit")
-            # The statements of a cell share its time.
-            if (unit := step[0] if isinstance(step, tuple) else step) != timed:
-                timed, deadline = unit, time.monotonic() + self.limits.seconds
+                case {"finished": _} if job.at_checks:
+                    break
+                case {"ended": status}:
+                    kind = _ENDINGS.get(status if isinstance(status, int) else 0, "crash")
+                    return Stop(place, kind, self.limits.megabytes if kind == "memory" else seconds)
+            if unit != timed:
+                timed, deadline = unit, time.monotonic() + limits.on_the_clock(seconds)
         return None
 
     def _ready_link(self) -> Link:
         with self._changing:
             if self._interrupted:
                 raise Interrupted
-            if self._link:
-                return self._link
-            self._link = link = Link(self.wrapper)
-        link.prepare(self.imports)
+            self._link = link = self._link or Link(self.wrapper, self.setup)
+        link.wait_until_ready()
         return link
 
     def interrupt(self) -> None:

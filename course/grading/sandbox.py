@@ -5,17 +5,18 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
-
-import torch
 
 import course
 from course import workspace
 from course.errors import CourseError
 from course.grading import limits
+from course.language import _
 
 SCRATCH = ("/scratch", "/dev/shm")
 PACKAGE = Path(course.__file__).resolve().parent
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
 _ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session --as-pid-1"
 
@@ -28,7 +29,8 @@ def _installation() -> list[Path]:
 
 def _libraries() -> list[Path]:
     """The import path without the working folder or a checkout, which hold more than code."""
-    homes = [*_installation(), Path(torch.__file__).parents[1]]
+    torch = find_spec("torch")
+    homes = [*_installation(), *([Path(torch.origin).parents[1]] if torch and torch.origin else [])]
     return [
         path
         for path in map(Path, sys.path)
@@ -69,7 +71,7 @@ def command(private: Iterable[Path]) -> list[str]:
     """What to put before a worker's command. Raises if bubblewrap is missing or cannot run."""
     bwrap = shutil.which("bwrap")
     if bwrap is None:
-        raise CourseError("bubblewrap is not installed.")
+        raise CourseError(_("bubblewrap is not installed."))
     try:
         # Releases before 0.7 cannot limit the size of a folder.
         can_limit = b"--size" in subprocess.run([bwrap, "--help"], capture_output=True).stdout
@@ -77,13 +79,21 @@ def command(private: Iterable[Path]) -> list[str]:
         words = [bwrap, *_ISOLATION.split(), "--proc", "/proc", "--dev", "/dev"]
         for folder in SCRATCH:
             words += [*size, "--tmpfs", folder]
-        words += _mounts([*private, workspace.material(), Path.home(), Path.cwd()])
+        # Another copy of the course may be installed beside the one that is running.
+        copies = [library / "course/material" for library in _libraries()]
+        words += _mounts([*private, *copies, workspace.material(), Path.home(), Path.cwd()])
         words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SCRATCH[0], "--"]
         trial = subprocess.run([*words, sys.executable, "-c", ""], capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
-        reason = getattr(error, "strerror", "it did not answer")
+        reason = getattr(error, "strerror", None) or _("no answer")
     else:
         if trial.returncode == 0:
             return words
         reason = trial.stderr.decode(errors="replace").strip()[-300:]
-    raise CourseError(f"bubblewrap is installed but cannot run ({reason}).")
+    message = _("bubblewrap is installed but cannot run ({reason}).", reason=reason)
+    if APPARMOR_SWITCH.is_file() and APPARMOR_SWITCH.read_bytes().strip() == b"1":
+        message += " " + _(
+            "AppArmor stops it here, as it does on Ubuntu 24.04. To allow it until the next "
+            "restart, run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        )
+    raise CourseError(message)

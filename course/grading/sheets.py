@@ -1,22 +1,10 @@
-"""What the shipped notebooks give every learner: imports, starting code and section titles."""
+"""What a pack's sheets give every learner: the exercises' names, imports and starting code."""
 
 import ast
-import json
-import re
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable
 from hashlib import sha256
 
-from course import workspace
-from course.catalog import CHAPTERS
-
-Definition = ast.FunctionDef | ast.ClassDef
-
-
-@dataclass(frozen=True)
-class Sheet:
-    imports: list[str]
-    definitions: dict[str, str]  # the digest of each function or class, by name
+from course.packs import Pack, cells
 
 
 def digest(definition: ast.stmt) -> str:
@@ -24,42 +12,28 @@ def digest(definition: ast.stmt) -> str:
     return sha256(ast.dump(definition).encode()).hexdigest()
 
 
-def _sources(folder: str, chapter: int, cell_type: str) -> list[str]:
-    path = workspace.material() / folder / CHAPTERS[chapter].notebook
-    cells = json.loads(path.read_bytes())["cells"] if path.is_file() else []
-    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == cell_type]
+class Sheets:
+    """Read without the keys, and so without waiting for torch."""
 
+    def __init__(self, pack: Pack) -> None:
+        self.pack = pack
+        self.chapter_of: dict[str, int] = {}  # by exercise, in the course's order
+        self._imports: dict[int, list[str]] = {}
+        self._given: dict[tuple[str, str], set[int]] = {}
+        for number in pack.notebooks:
+            sheet = pack.cells("exercises", number)
+            self.chapter_of |= dict.fromkeys(cells.statements(sheet), number)
+            code = [node for cell in sheet if cell.is_code for node in cells.parse(cell.source)]
+            imports = (node for node in code if isinstance(node, ast.Import | ast.ImportFrom))
+            self._imports[number] = list(map(ast.unparse, imports))
+            for node in code:
+                if isinstance(node, cells.Definition):
+                    self._given.setdefault((node.name, digest(node)), set()).add(number)
 
-@cache
-def sheet(chapter: int) -> Sheet:
-    code = _sources("exercises", chapter, "code")
-    statements = [statement for cell in code for statement in statements_of(cell)]
-    return Sheet(
-        [ast.unparse(s) for s in statements if isinstance(s, ast.Import | ast.ImportFrom)],
-        {s.name: digest(s) for s in statements if isinstance(s, Definition)},
-    )
+    def imports_for(self, exercises: Iterable[str]) -> list[str]:
+        chapters = sorted({self.chapter_of[id] for id in exercises})
+        return list(dict.fromkeys(line for number in chapters for line in self._imports[number]))
 
-
-@cache
-def chapter_code(chapter: int) -> list[str]:
-    return _sources("notebooks", chapter, "code")
-
-
-@cache
-def section_titles(chapter: int) -> dict[int, str]:
-    text = "\n".join(_sources("notebooks", chapter, "markdown"))
-    return {int(number): title for number, title in re.findall(r"(?m)^## (\d+)\. (.+)", text)}
-
-
-def statements_of(cell: str, filename: str = "<cell>") -> list[ast.stmt]:
-    """A cell's statements. Magics that wrap Python give way to it; others become idle calls."""
-    try:
-        return ast.parse(cell, filename).body
-    except SyntaxError:
-        from IPython.core.inputtransformer2 import TransformerManager
-
-        cell = re.sub(r"\A(\s*)%%(time|capture|prun|doctor)\b.*", r"\1#", cell)
-        cell = re.sub(r"(?m)^([ \t]*(?:[\w, ]+= *)?)%time +", r"\1", cell)
-        # The transformer drops leading blank lines, which would shift the line numbers.
-        blank_lines = "\n" * cell[: len(cell) - len(cell.lstrip())].count("\n")
-        return ast.parse(blank_lines + TransformerManager().transform_cell(cell), filename).body
+    def giving(self, name: str, its_digest: str) -> set[int]:
+        """The chapters whose sheet comes with this very definition."""
+        return self._given.get((name, its_digest), set())

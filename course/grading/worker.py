@@ -17,10 +17,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from course.grading import execution, limits
+from course.grading import execution, limits, seam
 from course.grading.execution import send
 
-# torch and the catalogue import these late, which would cost every child over a second.
+# torch and the keys import these late, which would cost every child over a second.
 PRELOADED = ("torch._dynamo", "pandas", "IPython.core.inputtransformer2")
 _PR_SET_DUMPABLE = 4
 
@@ -45,7 +45,7 @@ def _restrict(job: dict[str, Any]) -> None:
     bounds = {
         resource.RLIMIT_CORE: 0,
         resource.RLIMIT_FSIZE: limits.SCRATCH_BYTES,
-        resource.RLIMIT_CPU: int(job["seconds"]) + 1,  # for a child that outlives its parents
+        resource.RLIMIT_CPU: int(limits.for_a_notebook(job["seconds"])),  # if it outlives us
     }
     if sys.platform == "linux":
         mapped = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
@@ -114,9 +114,9 @@ def main() -> None:
     setup = json.loads(_read_line())
     channel = os.fdopen(os.dup(1), "wb")
     _silence(1)
-    execution.switch_off_interaction()
+    seam.shut_away(setup["keys"])
     for statement in setup["imports"]:
-        exec(statement, {})
+        exec(statement, seam.notebook_names(seam.idle))
     if not setup["fork"]:
         send(channel, ready=setup["token"])
         _be_the_child(channel)

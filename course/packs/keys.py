@@ -4,7 +4,7 @@ import re
 import sys
 import traceback
 from hashlib import sha256
-from importlib import import_module, invalidate_caches
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,7 +24,6 @@ def package_of(folder: Path) -> ModuleType:
 
 
 def run(path: Path) -> ModuleType:
-    invalidate_caches()
     try:
         return import_module(f"{package_of(path.parent).__name__}.{path.stem}")
     except SyntaxError as error:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # importing these loads torch, which `course start` has no us
     from course.checking.prediction import Prediction
 
 KEYS = Path("solutions/keys")
+PAPERS = KEYS / "papers.csv"
 
 
 class Pack:
@@ -34,6 +35,8 @@ class Pack:
                     )
                 )
         self.notebooks = {n: f"{path.stem[2:]}.ipynb" for n, path in self.key_files.items()}
+        # An exam lists who sits it, and its keys give each of them their own exercises.
+        self.papers = folder / PAPERS if (folder / PAPERS).is_file() else None
         self._chapters: dict[int, Chapter] = {}
 
     def notebook(self, number: int) -> str:
@@ -74,6 +77,10 @@ class Pack:
 
     def prediction(self, id: str) -> Prediction | None:
         return self._find("predictions", id, rf"""["']{re.escape(id)}["']""")
+
+    def paper(self, learner: str) -> list[Exercise]:
+        """In an exam, the exercises as they were set for the learner with this id."""
+        return [each for path in self.key_files.values() for each in keys.run(path).paper(learner)]
 
     def _find(self, kind: str, id: str, spelling: str) -> Any:
         """Look first in the key whose text gives the id, so that no other key has to run."""
