@@ -107,15 +107,13 @@ def _run(notebook: NotebookNode, path: Path, pack: Pack) -> None:
         record_timing=False,
         coalesce_streams=True,
         store_widget_state=False,
+        extra_arguments=["--IPKernelApp.log_level=ERROR"],
         resources={"metadata": {"path": str(path.parent)}},
     )
     with tempfile.TemporaryDirectory() as scratch:
         places = {"COURSE_WORKSPACE": scratch, "COURSE_PACK": str(pack.folder)}
         try:
-            client.execute(
-                env={"OMP_NUM_THREADS": "1", **os.environ, **places},
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
-            )
+            client.execute(env={"OMP_NUM_THREADS": "1", **os.environ, **places})
         except CellExecutionError as error:
             message = _("{path} does not run. Fix this cell:", path=path)
             raise CourseError(f"{message}\n{error}") from None
