@@ -6,9 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from course.display.drawing import Box, Cell, Picture
+from course.language import _, later
 from course.widgets.explorer import Explorer, buttons, slider
 
-GATES = {"i": "input", "f": "forget", "g": "candidate", "o": "output"}
+GATES = {
+    "i": later("input gate: sigmoid"),
+    "f": later("forget gate: sigmoid"),
+    "g": later("candidate: tanh"),
+    "o": later("output gate: sigmoid"),
+}
 CELL = (33, 22)
 LEFT = 24
 
@@ -111,19 +117,19 @@ class _Step:
     def split(self, top: float) -> None:
         z = self.matrix(LEFT + 70, top + 30, "z", "B 4H")
         for index, (gate, role) in enumerate(GATES.items()):
-            squash = "tanh" if gate == "g" else "sigmoid"
+            activation = "tanh" if gate == "g" else "sigmoid"
 
             def sources(
-                row: int, column: int, start: int = index * self.H, squash: str = squash
+                row: int, column: int, start: int = index * self.H, activation: str = activation
             ) -> tuple[list[str], str]:
                 value = self.values["z"][row, start + column]
-                working = f"{squash}(z[{row}, {start + column}]) = {squash}({value:.2f})"
+                working = f"{activation}(z[{row}, {start + column}]) = {activation}({value:.2f})"
                 return [f"z:{row}:{start + column}"], working
 
             box = self.matrix(LEFT + index * 210, z.bottom + 78, gate, "B H", sources)
             origin = (z.x + (index + 0.5) * z.width / 4, z.bottom + 3)
             self.picture.line([origin, (box.x + 50, box.y - 28)], arrow=True)
-            self.picture.text(box.x, box.bottom + 18, f"{role}: {squash}", "muted", size=12)
+            self.picture.text(box.x, box.bottom + 18, _(role), "muted", size=12)
 
     def equation(self, y: float, a: str, symbol: str, b: str, result: str) -> Box:
         pitch = 5 * CELL[0] + 90
@@ -144,46 +150,53 @@ def _term(value: float) -> str:
     return f"({value:.2f})" if value < 0 else f"{value:.2f}"
 
 
-# Each stage's code, what to notice in it, and how it is drawn.
-_STAGES: dict[str, tuple[str, str, Callable[[_Step, float], object]]] = {
+# Each stage's label, its code, what to notice in it, and how it is drawn.
+_STAGES: dict[str, tuple[str, str, str, Callable[[_Step, float], object]]] = {
     "1 input": (
+        later("1 input"),
         "from_x = x @ w_ih.T",
-        "A row of x meets a column of the weight. F is summed away, and B is left alone.",
+        later("Each result uses a row of x and a column of the weight. F disappears, and B stays."),
         lambda step, top: step.product(top, "x", "w_ih.T", "from_x", "F"),
     ),
     "2 state": (
+        later("2 state"),
         "from_h = h @ w_hh.T",
-        "The same product for the old state. Here the size that is summed away is H.",
+        later("This is the same kind of product, for the old state. Here the inner size is H."),
         lambda step, top: step.product(top, "h", "w_hh.T", "from_h", "H"),
     ),
     "3 add": (
+        later("3 add"),
         "z = from_x + from_h + bias   # bias = b_ih + b_hh",
-        "The two products have one shape. The bias has no batch axis, so every row gets it.",
+        later("Both products have the same shape. The bias is added to every row."),
         _Step.add,
     ),
     "4 split": (
-        "i, f, g, o = z.chunk(4, dim=1)   # then squash each",
-        "Each gate takes H neighbouring columns. From here on, every shape is (B, H).",
+        later("4 split"),
+        "i, f, g, o = z.chunk(4, dim=1)",
+        later("Each gate takes a block of H columns, and applies its activation."),
         _Step.split,
     ),
     "5 new c": (
+        later("5 new c"),
         "c_new = f * c + i * g",
-        "No number leaves its place: each unit of each sample has a memory of its own.",
+        later("These operations work element by element. Each unit has its own memory."),
         _Step.remember,
     ),
     "6 new h": (
+        later("6 new h"),
         "h_new = o * torch.tanh(c_new)",
-        "The new state has the shape of the old one, so it is ready for the next step.",
+        later("The new state has the shape of the old one, so the next step can read it."),
         lambda step, top: step.equation(top + 14, "o", "×", "tanh(c_new)", "h_new"),
     ),
 }
 
 
 def draw_gates(B: int, F: int, H: int, stage: str) -> Picture:
-    code, lesson, draw = _STAGES[stage]
-    picture = Picture(f"One LSTM step with B={B}, F={F} and H={H}: {code}. {lesson}")
+    code, lesson, draw = _STAGES[stage][1:]
+    step = _("One LSTM step with B={B}, F={F} and H={H}: {code}.", B=B, F=F, H=H, code=code)
+    picture = Picture(f"{step} {_(lesson)}")
     strip = picture.code(0, 0, code)
-    picture.text(0, strip.bottom + 20, lesson)
+    picture.text(0, strip.bottom + 20, _(lesson))
     draw(_Step(picture, step_values(B, F, H), H), strip.bottom + 46)
     return picture
 
@@ -192,8 +205,8 @@ def gate_explorer() -> Explorer:
     """Step through the LSTM's equations with B, F and H free."""
     return Explorer(
         draw_gates,
-        B=slider("batch B", 1, 4, 3),
-        F=slider("features F", 1, 5, 2),
-        H=slider("hidden H", 1, 5, 5),
-        stage=buttons("stage", list(_STAGES)),
+        B=slider(_("batch B"), 1, 4, 3),
+        F=slider(_("features F"), 1, 5, 2),
+        H=slider(_("units H"), 1, 5, 5),
+        stage=buttons(_("stage"), [(_(stage[0]), key) for key, stage in _STAGES.items()]),
     )

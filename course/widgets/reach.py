@@ -8,13 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from course.display.drawing import Cell, Picture
+from course.language import _, later
 from course.widgets.explorer import Explorer, menu, slider, switch
 
 B, T, F, H = 3, 7, 2, 5
 MOST_LAYERS = 3
 CELL = (44, 24)
 LEFT, RIGHT = 24, 420
-DIRECTIONS = ("forward", "backward")
+DIRECTIONS = (later("forward"), later("backward"))
+STATE_ROWS = (later("layer {k}, forward"), later("layer {k}, backward"))
 
 # A run of H numbers: ("output", axis 0, axis 1, direction) or ("h_n", axis 0, axis 1).
 Place = tuple[str, int, int, int] | tuple[str, int, int]
@@ -28,7 +30,7 @@ class Reach:
 
 def _results(lstm: nn.LSTM, x: Tensor) -> tuple[list[Place], Tensor]:
     """Every place in `output` and `h_n`, and their numbers, a row each."""
-    output, (h_n, _) = lstm(x)
+    output, (h_n, _c_n) = lstm(x)
     places: list[Place] = [
         ("output", b, t, d) for b, t, d in product(range(B), range(T), range(output.shape[2] // H))
     ]
@@ -65,13 +67,14 @@ def _code(place: Place, bidirectional: bool) -> str:
     return f"{place[0]}[{place[1]}, {place[2]}{half}]"
 
 
-def _in_words(inputs: list[tuple[int, int]]) -> str:
-    def span(noun: str, values: tuple[int, ...]) -> str:
-        low, high = min(values), max(values)
-        return f"{noun} {low}" if low == high else f"{noun}s {low} to {high}"
-
-    samples, steps = zip(*inputs)
-    return f"{span('step', steps)} of {span('sample', samples)}"
+def _in_words(result: str, inputs: list[tuple[int, int]]) -> str:
+    (b, first), (last_b, last) = min(inputs), max(inputs)
+    facts = {"result": result, "b": b, "t": first}
+    if b != last_b:
+        return _("{result} has seen step {t} of samples {b} to {last}.", last=last_b, **facts)
+    if first != last:
+        return _("{result} has seen steps {t} to {last} of sample {b}.", last=last, **facts)
+    return _("{result} has seen step {t} of sample {b}.", **facts)
 
 
 def draw_reach(layers: int, bidirectional: bool, batch_first: bool, follow: str) -> Picture:
@@ -85,27 +88,33 @@ def draw_reach(layers: int, bidirectional: bool, batch_first: bool, follow: str)
     followed = choices[follow]
 
     def sentence(place: Place) -> str:
-        return f"{_code(place, bidirectional)} has seen {_in_words(reach.seen[place])}."
+        return _in_words(_code(place, bidirectional), reach.seen[place])
 
     def result(place: Place) -> Cell:
         inputs, note = reach.seen[place], sentence(place)
         links = [f"x:{b}:{t}" for b, t in inputs]
         if twin := reach.twins.get(place):
             links.append(_key(twin))
-            note += f" It holds the same numbers as {_code(twin, bidirectional)}."
-        tone = "bad" if len({b for b, _ in inputs}) > 1 else "hidden"
+            note += " " + _(
+                "It holds the same numbers as {other}.", other=_code(twin, bidirectional)
+            )
+        tone = "bad" if len({b for b, _t in inputs}) > 1 else "hidden"
         strength = 0.04 + 0.05 * len(inputs)
         return Cell(str(len(inputs)), tone, strength, _key(place), links, note, place == followed)
 
     def step(b: int, t: int) -> Cell:
         readers = [_key(place) for place, inputs in reach.seen.items() if (b, t) in inputs]
-        note = f"x[{b}, {t}] is step {t} of sample {b}. Changing it moves the lit results."
+        note = _("x[{b}, {t}] is step {t} of sample {b}. The lit results depend on it.", b=b, t=t)
         seen = (b, t) in reach.seen[followed]
-        return Cell("seen" * seen, "feature", 0.06 + 0.3 * seen, f"x:{b}:{t}", readers, note, seen)
+        return Cell(
+            _("seen") * seen, "feature", 0.06 + 0.3 * seen, f"x:{b}:{t}", readers, note, seen
+        )
 
     options = f", num_layers={layers}" + ", bidirectional=True" * bidirectional
     build = f"lstm = nn.LSTM(F, H{options}{', batch_first=True' * batch_first})"
-    picture = Picture(f"{build}, given x of shape (B, T, F). {sentence(followed)}")
+    picture = Picture(
+        _("{build} reads an x of shape (B, T, F).", build=build) + " " + sentence(followed)
+    )
     picture.code(0, 0, f"{build}\noutput, (h_n, c_n) = lstm(x)")
     picture.text(0, 68, sentence(followed), bold=True)
 
@@ -119,7 +128,7 @@ def draw_reach(layers: int, bidirectional: bool, batch_first: bool, follow: str)
             return result(("output", b, t, d))
 
         box = picture.grid(LEFT, box.bottom + 56, (B, T), output, size=CELL, rows="B", columns="T")
-        picture.text(box.right + 16, box.centre_y, DIRECTIONS[d], "direction", upright=True)
+        picture.text(box.right + 16, box.centre_y, _(DIRECTIONS[d]), "direction", upright=True)
 
     letter, size = ("B", B) if batch_first else ("T", T)
     picture.shape(RIGHT, 98, "h_n", [("L*D", layers * D), (letter, size), ("H", H)])
@@ -133,18 +142,18 @@ def draw_reach(layers: int, bidirectional: bool, batch_first: bool, follow: str)
         columns=letter,
     )
     for row in range(layers * D):
-        label = f"layer {row // D}, {DIRECTIONS[row % D]}"
+        label = _(STATE_ROWS[row % D], k=row // D)
         picture.text(box.right + 8, box.y + CELL[1] * row + 16, label, "layer", size=12)
     legend = [
-        "Each box of output and h_n stands for H numbers.",
-        "Its figure counts the boxes of x that it has seen.",
+        _("Each box of output and h_n stands for H numbers."),
+        _("It shows how many boxes of x it has seen."),
     ]
     for index, line in enumerate(legend):
         picture.text(RIGHT, box.bottom + 34 + 19 * index, line, "muted")
     if not batch_first:
         warning = [
-            "The layer takes axis 0 for time, so it runs down",
-            "the batch and mixes samples.",
+            _("The layer reads axis 0 as time."),
+            _("So the samples affect each other."),
         ]
         for index, line in enumerate(warning):
             picture.text(RIGHT, box.bottom + 84 + 19 * index, line, "bad", bold=True)
@@ -157,15 +166,15 @@ def reach_explorer() -> Explorer:
     for setting in product(range(1, MOST_LAYERS + 1), (False, True), (False, True)):
         measure_reach(*setting)
     places = [
-        ("output, last step", "last"),
-        ("output, middle step", "middle"),
-        ("output, first step", "first"),
-        ("h_n, last row", "state"),
+        (_("output, last step"), "last"),
+        (_("output, middle step"), "middle"),
+        (_("output, first step"), "first"),
+        (_("h_n, last row"), "state"),
     ]
     return Explorer(
         draw_reach,
-        layers=slider("layers L", 1, MOST_LAYERS, 1),
+        layers=slider(_("layers L"), 1, MOST_LAYERS, 1),
         bidirectional=switch("bidirectional", True),
         batch_first=switch("batch_first", True),
-        follow=menu("follow", places),
+        follow=menu(_("follow"), places),
     )
