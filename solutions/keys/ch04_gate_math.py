@@ -24,29 +24,46 @@ SIZES = {"B": 3, "F": 2, "H": 5}
 PREDICTIONS = [
     ShapePrediction(
         "04-recurrent",
-        "The forget gate also reads the old state, through `h @ U_f.T`. What shape must `U_f` "
-        "have?",
+        "The old state `h` is (B, H), and the product `h @ U.T` must also be (B, H). What "
+        "shape must the weight matrix `U` have?",
         SIZES,
+        [
+            ("H", "one row for each unit of the result"),
+            ("H", "one column for each unit of the old `h`"),
+        ],
+        "A weight is (outputs, inputs). Here there are H of each.",
         {
-            "H": "one row for each number that the gate puts out",
-            "H ": "one column for each number of `h`",
+            "H F": "That is the shape of `W`, which reads `x`. This matrix reads `h`.",
+            "B H": "That is the shape of `h`. A weight has no batch axis, because all the samples "
+            "use "
+            "it.",
         },
-        "The product has to be added to the input's, so it is H wide; and what it reads is H wide.",
+    ),
+    ChoicePrediction(
+        "04-forgets",
+        "Two samples start with the values 1 and −1. Their other 29 steps are the same. How "
+        "different are their final states in our plain RNN?",
         {
-            "H F": "That is the shape of `W_f`, which reads `x`. This matrix reads `h`.",
-            "B H": "That is the shape of `h`. No weight has a batch axis: all samples share it.",
+            "About as different as after step 0": "Every step replaces the whole state, so "
+            "nothing keeps that difference.",
+            "Less different, but still easy to tell apart": "That is true after one or two steps. "
+            "But the difference shrinks again at every step.",
+            "Equal to six decimal places": "",
         },
+        "Equal to six decimal places",
+        "Each step makes the difference smaller, and 29 steps leave almost nothing.",
+        shows="equal to six decimal places: True",
     ),
     ShapePrediction(
         "04-weight",
-        "There are four gates, yet `cell.weight_ih` is a single matrix. What is its shape?",
+        "`cell.weight_ih` is one matrix that holds the `W` of all four gates. What is its shape?",
         SIZES,
         {"4H": "H rows for each of the four gates", "F": "one column for each input feature"},
-        "The four (H, F) matrices are laid one below another.",
+        "The four (H, F) matrices are placed one below another.",
         {
-            "F 4H": "That is the transpose. PyTorch stores a weight as (out, in).",
-            "4 H F": "A fair design, but one matrix product needs the gates on the same axis.",
-            "H 4F": "Side by side, the gates would need four inputs. They all read the same one.",
+            "F 4H": "That is the transpose. PyTorch stores a weight as (outputs, inputs).",
+            "4 H F": "That has three axes, and a matrix has two. The four gates share one axis.",
+            "H 4F": "That would read 4F inputs. All four gates read the same F inputs.",
         },
     ),
     ShapePrediction(
@@ -54,7 +71,7 @@ PREDICTIONS = [
         "What is the shape of `x @ cell.weight_ih.T`?",
         SIZES,
         {"B": "each sample keeps its row", "4H": "H numbers for each of the four gates"},
-        "(B, F) meets (F, 4H). The inner size F is summed away, and the outer sizes remain.",
+        "This is (B, F) times (F, 4H). The product removes the inner size, F.",
         {
             "B H": "That is one gate. This product computes all four.",
             "4H B": "That would be `weight_ih @ x.T`, with the samples in columns.",
@@ -62,31 +79,144 @@ PREDICTIONS = [
     ),
     ChoicePrediction(
         "04-order",
-        "Suppose that we unpack the weights as f, i, o, g, an order that many books use. What "
-        "happens?",
+        "Suppose that we read the four blocks of each parameter as f, i, o, g, an order that "
+        "many books use. What happens?",
         {
-            "It raises a shape error": "There is no shape to disagree: each block is (H, F).",
+            "It raises a shape error": "All four blocks have the same shape, so every operation "
+            "still works.",
             "It runs, and h is wrong": "",
-            "It runs, and h is the same": "Each block would be given another gate's job.",
+            "It runs, and h is the same": "The blocks hold different numbers, and each would be "
+            "used for the wrong gate.",
         },
         "It runs, and h is wrong",
-        "Only a comparison of values can tell the four gates apart.",
+        "The four blocks have the same shape. Only their numbers show the mistake.",
+        shows="The same numbers: False",
     ),
     NumberPrediction(
         "04-count",
-        "A cell for real work might be `nn.LSTMCell(4, 32)`, fed 64 samples at a time. How many "
-        "parameters does it have?",
+        "We build `nn.LSTMCell(4, 32)`, and give it 64 samples at a time. How many parameters "
+        "does it have?",
         {"B": 64, "F": 4, "H": 32},
         "4H(F+H+2)",
-        "Each of the 4H rows has F input weights, H recurrent weights and two biases. B plays no "
-        "part.",
+        "Each of the 4H rows has F weights for `x`, H weights for `h`, and two biases. The "
+        "count does not depend on B.",
         {
             "4H(F+H+1)": "You counted one bias, as the equations do. PyTorch keeps two.",
-            "H(F+H+2)": "That is one gate's share, and there are four.",
+            "H(F+H+2)": "That is the count for one gate, and there are four.",
             "4H(F+H)": "You left out the biases.",
         },
     ),
 ]
+
+
+def _final_in_torch(sequences: Tensor, h_0: Tensor, W: Tensor, U: Tensor, b: Tensor) -> Tensor:
+    rnn = nn.RNN(W.shape[1], len(W), batch_first=True)
+    names = [name for name, _ in rnn.named_parameters()]
+    parameters = dict(zip(names, (W, U, b, torch.zeros_like(b))))
+    return functional_call(rnn, parameters, (sequences, h_0[None]))[1][0]
+
+
+FINAL_RNN_STATE = Exercise(
+    id="final_rnn_state",
+    kind="repair",
+    sizes=axes("B T F H", values="ties"),
+    core=True,
+    gradients=["sequences", "h_0", "W", "U", "b"],
+    inputs=lambda draw: {
+        "sequences": draw.randn("B T F"),
+        "h_0": draw.randn("B H"),
+        "W": draw.randn("H F"),
+        # Small, so that rounding errors do not grow from step to step.
+        "U": draw.named(draw.randn("H H") / 2, "H H"),
+        "b": draw.randn("H"),
+    },
+    oracle=_final_in_torch,
+    returns={"h": "B H"},
+    hints=[
+        "Which state does the second step read? Which state should it read?",
+        "Set `h = h_0` before the loop. Inside the loop, use only `h`.",
+    ],
+    mistakes=[
+        Mistake(
+            "state-not-passed-on",
+            lambda sequences, *rest: _final_in_torch(sequences[:, -1:], *rest),
+            "Every step reads `h_0`. Each step must read the state that the previous step made.",
+            section="c04-101",
+        ),
+        Mistake(
+            "starting-state-ignored",
+            lambda sequences, h_0, *rest: _final_in_torch(sequences, 0 * h_0, *rest),
+            "You start from zeros. The first step must read `h_0`.",
+            section="c04-101",
+        ),
+        Mistake(
+            "recurrent-weight-not-transposed",
+            lambda sequences, h_0, W, U, b: _final_in_torch(sequences, h_0, W, U.T, b),
+            "You wrote `h @ U`, and it must be `h @ U.T`. `U` is square, so there was no error.",
+            section="c04-101",
+        ),
+    ],
+)
+
+
+def _memories(f: Tensor, i: Tensor, g: Tensor) -> Tensor:
+    memories = [torch.zeros_like(f[:, 0])]
+    for keep, added in zip(f.unbind(1), (i * g).unbind(1)):
+        memories.append(keep * memories[-1] + added)
+    return torch.stack(memories[1:], dim=1)
+
+
+GATED_MEMORY = Exercise(
+    id="gated_memory",
+    kind="write",
+    sizes=axes("B T H", values="negative ties large"),
+    core=True,
+    gradients=["f", "i", "g"],
+    inputs=lambda draw: {
+        "f": draw.named(draw.randn("B T H").sigmoid(), "B T H"),
+        "i": draw.named(draw.randn("B T H").sigmoid(), "B T H"),
+        "g": draw.named(draw.randn("B T H").tanh(), "B T H"),
+    },
+    oracle=_memories,
+    returns={"c": "B T H"},
+    hints=[
+        "Loop over the steps. The gates of step t are `f[:, t]`, `i[:, t]` and `g[:, t]`.",
+        "Start with a `c` of zeros, (B, H). At each step, compute `f * c + i * g` with that "
+        "step's gates, and add the result to a list. Then stack the list on axis 1.",
+    ],
+    mistakes=[
+        Mistake(
+            "memory-not-passed-on",
+            lambda f, i, g: i * g,
+            "Each of your steps starts from a `c` of zeros. It must start from the previous `c`.",
+            section="c04-002",
+        ),
+        Mistake(
+            "forget-gate-reversed",
+            lambda f, i, g: _memories(1 - f, i, g),
+            "You multiplied the old `c` by 1 − f. Despite its name, `f` is the fraction to keep.",
+            section="c04-002",
+        ),
+        Mistake(
+            "activations-applied-again",
+            lambda f, i, g: _memories(f.sigmoid(), i.sigmoid(), g.tanh()),
+            "You applied the sigmoid and tanh again. Use the gates as they are given.",
+            section="c04-116",
+        ),
+        Mistake(
+            "steps-stacked-first",
+            lambda f, i, g: _memories(f, i, g).transpose(0, 1),
+            "The numbers are right, but `stack` put the steps on axis 0. Use `dim=1`.",
+            section="c04-101",
+        ),
+        Mistake(
+            "final-memory-only",
+            lambda f, i, g: _memories(f, i, g)[:, -1],
+            "That is the final `c`. Save the `c` of every step, and stack them.",
+            section="c04-101",
+        ),
+    ],
+)
 
 
 def _packed(draw: Draw) -> dict[str, Tensor]:
@@ -97,20 +227,23 @@ def _packed(draw: Draw) -> dict[str, Tensor]:
 def _whole_sizes(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     sizes = answer(*inputs.values())
     if isinstance(sizes, tuple | list):
-        require(not any(isinstance(size, float) for size in sizes), "One of your sizes is a float.")
+        require(not any(isinstance(size, float) for size in sizes), "float")
     return sizes
 
 
 CELL_SIZES = Exercise(
     id="cell_sizes",
     kind="write",
-    sizes=axes("F H"),
+    sizes=axes("F H", edges=[{"F": 40, "H": 2}, {"F": 8, "H": 2}]),
+    core=True,
+    python_numbers=True,
+    rules={"float": "One of your sizes is a float."},
     inputs=lambda draw: {"w_ih": draw.randn("4H F")},
     oracle=lambda w_ih: (w_ih.shape[1], w_ih.shape[0] // 4),
     observe=_whole_sizes,
     returns={"F": None, "H": None},
     hints=[
-        "Which axis of the weight meets the input, and which one holds the gates?",
+        "Which axis of the weight matches the input? Which axis holds the gates?",
         "The rows are four blocks of H. Use `//`, because a size is a whole number.",
     ],
     mistakes=[
@@ -123,7 +256,8 @@ CELL_SIZES = Exercise(
         Mistake(
             "weight-read-as-in-out",
             lambda w_ih: (w_ih.shape[0], w_ih.shape[1] // 4),
-            "You read the weight as (F, 4H). PyTorch stores it as (out, in), which is (4H, F).",
+            "You read the weight as (F, 4H). PyTorch stores it as (outputs, inputs), which is "
+            "(4H, F).",
             section="c04-015",
         ),
         Mistake(
@@ -135,8 +269,7 @@ CELL_SIZES = Exercise(
         Mistake(
             "size-is-a-float",
             lambda w_ih: (w_ih.shape[1], w_ih.shape[0] / 4),
-            "`/` gives a float even when it divides exactly, and `nn.LSTMCell` refuses one. Use "
-            "`//`.",
+            "`/` always gives a float, and `nn.LSTMCell` needs an integer. Use `//`.",
             section="c04-015",
         ),
     ],
@@ -151,14 +284,15 @@ def _count_in_torch(gates: int, F: int, H: int, bias: bool) -> int:
 CELL_PARAMETERS = Exercise(
     id="cell_parameters",
     kind="predict",
-    sizes=axes("F H", G=(4, 3, 1), S=(1, 0)),
+    sizes=axes("F H", G=(4, 3, 1), S=(1, 0), edges=[{"G": 3, "S": 1}, {"G": 1, "S": 0}]),
+    without_torch=True,
     inputs=lambda draw: {"gates": draw.G, "F": draw.F, "H": draw.H, "bias": bool(draw.S)},
     oracle=_count_in_torch,
     returns={"count": None},
     hints=[
-        "Count the numbers that one unit of one gate needs. Then count the units.",
-        "A unit has a weight for each of the F inputs and each of the H old states, and either "
-        "two biases or none.",
+        "Count the parameters of one unit in one block. Then count the units and the blocks.",
+        "A unit has F weights for the input and H weights for the old state. It has two "
+        "biases, or none.",
     ],
     mistakes=[
         Mistake(
@@ -182,7 +316,7 @@ CELL_PARAMETERS = Exercise(
         Mistake(
             "always-four-gates",
             lambda gates, F, H, bias: 4 * H * (F + H + 2 * bias),
-            "That is the LSTM's count. Its 4 is the number of blocks, which here is `gates`.",
+            "That is the count for an LSTM. Use `gates` in place of 4.",
             section="c04-032",
         ),
     ],
@@ -191,7 +325,13 @@ CELL_PARAMETERS = Exercise(
 GATE_ROWS = Exercise(
     id="gate_rows",
     kind="write",
-    sizes=axes("F H", K=(1, 2, 0, 3), R=(2, 2, 1)),
+    sizes=axes(
+        "F H",
+        K=(1, 2, 0, 3),
+        R=(2, 2, 1),
+        edges=[{"K": K, "R": R} for K in range(4) for R in (1, 2)],
+        values="negative ties large",
+    ),
     inputs=lambda draw: {
         "packed": draw.randn("4H F" if draw.R == 2 else "4H"),
         "gate": "ifgo"[draw.K],
@@ -199,7 +339,7 @@ GATE_ROWS = Exercise(
     oracle=lambda packed, gate: packed.chunk(4)["ifgo".index(gate)],
     returns={"rows": "H F"},
     hints=[
-        "A weight and a bias both have the gates on axis 0, so one piece of code serves both.",
+        "A weight and a bias both have the gates on axis 0, so the same code works for both.",
         '`"ifgo".index(gate)` turns the letter into a block number. Block k starts at row k * H.',
     ],
     mistakes=[
@@ -212,7 +352,7 @@ GATE_ROWS = Exercise(
         Mistake(
             "gates-interleaved",
             lambda packed, gate: packed["ifgo".index(gate) :: 4],
-            "You took every fourth row. A gate's H rows lie together, in one block.",
+            "You took every fourth row. The H rows of a gate are next to each other, in one block.",
             section="c04-015",
         ),
         Mistake(
@@ -230,7 +370,7 @@ GATE_ROWS = Exercise(
         Mistake(
             "split-for-chunk",
             lambda packed, gate: packed.split(4)["ifgo".index(gate)],
-            "`split(4)` makes pieces of four rows. It is `chunk(4)` that makes four pieces.",
+            "`split(4)` makes pieces of four rows. Use `chunk(4)` to make four pieces.",
             section="c04-015",
         ),
     ],
@@ -239,29 +379,30 @@ GATE_ROWS = Exercise(
 GATES_ON_AN_AXIS = Exercise(
     id="gates_on_an_axis",
     kind="repair",
-    sizes=axes("B H"),
+    sizes=axes("B H", edges=[{"B": 4, "H": 4}], values="negative ties large"),
+    gradients=["z"],
     inputs=lambda draw: {"z": draw.randn("B 4H")},
     oracle=lambda z: torch.stack(z.chunk(4, dim=1)),
     returns={"gates": "4 B H"},
     hints=[
-        "Try it on `torch.arange(16).reshape(2, 8)`. Which numbers should gate 0 get, and which "
-        "does it?",
-        "`reshape` can split an axis where it stands, but it cannot move one past another.",
-        "Split 4H into (4, H) first, leaving B in front. Then swap the first two axes.",
+        "Run the function on the example. Which numbers should gate 0 get? Which numbers does "
+        "it get?",
+        "`reshape` can split an axis, but it cannot change the order of the axes.",
+        "First split 4H into (4, H), with B still in front. Then swap the first two axes.",
     ],
     mistakes=[
         Mistake(
             "reshape-across-the-batch",
             lambda z: z.reshape(4, len(z), -1),
-            "The numbers are dealt out in reading order, so the first gate is filled with several "
-            "gates of the first sample.",
+            "`reshape` keeps the reading order. So your first gate holds several gates of the "
+            "first sample.",
             section="c04-015",
         ),
         Mistake(
             "gates-interleaved",
             lambda z: z.reshape(len(z), -1, 4).permute(2, 0, 1),
-            "Splitting 4H as (H, 4) gives each gate every fourth column. The gates lie in blocks, "
-            "so the 4 is the outer size: (4, H).",
+            "Splitting 4H as (H, 4) gives each gate every fourth column. The gates are in blocks, "
+            "so split it as (4, H).",
             section="c04-015",
         ),
         Mistake(
@@ -273,8 +414,7 @@ GATES_ON_AN_AXIS = Exercise(
         Mistake(
             "batch-cut-for-gates",
             lambda z: torch.stack(z.chunk(4)),
-            "`chunk` cuts axis 0 unless told otherwise, and that is the batch. The gates of `z` "
-            "are on axis 1.",
+            "By default `chunk` cuts axis 0, which is the batch. The gates of `z` are on axis 1.",
             section="c04-015",
         ),
     ],
@@ -287,7 +427,7 @@ def _step_in_torch(x: Tensor, h: Tensor, c: Tensor, *parameters: Tensor) -> Any:
     return functional_call(cell, dict(zip(names, parameters)), (x, (h, c)))
 
 
-def _step_with_a_slip(
+def _wrong_step(
     *inputs: Tensor,
     order: str = "ifgo",
     biases: tuple[int, int] = (1, 1),
@@ -306,11 +446,11 @@ def _step_cutting_the_batch(*inputs: Tensor) -> tuple[Tensor, Tensor]:
         i, f, g, o = z.chunk(4)  # unpacked as a learner would, so that it fails in the same words
         return i, f, g, o
 
-    return _step_with_a_slip(*inputs, split=split)
+    return _wrong_step(*inputs, split=split)
 
 
-def _slip(name: str, explanation: str, section: str, **change: Any) -> Mistake:
-    return Mistake(name, partial(_step_with_a_slip, **change), explanation, section)
+def _step_mistake(name: str, explanation: str, section: str, **change: Any) -> Mistake:
+    return Mistake(name, partial(_wrong_step, **change), explanation, section)
 
 
 _ORDER = "PyTorch packs the blocks as i, f, g, o."
@@ -318,7 +458,9 @@ _ORDER = "PyTorch packs the blocks as i, f, g, o."
 LSTM_STEP = Exercise(
     id="lstm_step",
     kind="write",
-    sizes=axes("B F H"),
+    sizes=axes("B F H", edges=[{"B": 4}], values="negative ties large"),
+    core=True,
+    gradients=["x", "h", "c", "w_ih", "w_hh", "b_ih", "b_hh"],
     inputs=lambda draw: {
         "x": draw.randn("B F"),
         "h": draw.randn("B H"),
@@ -328,99 +470,112 @@ LSTM_STEP = Exercise(
     oracle=_step_in_torch,
     returns={"h": "B H", "c": "B H"},
     hints=[
-        "Compute all four gates at once, as one (B, 4H) tensor. Only then cut it up.",
-        "That tensor is two products plus two biases. Its gates lie along axis 1, not axis 0.",
-        "`i, f, g, o = z.chunk(4, dim=1)`. Squash g with tanh and the others with sigmoid, make "
-        "the new c, and make the new h from the new c.",
+        "Compute all four gates together, as one (B, 4H) tensor. Then cut it into four.",
+        "That tensor is the sum of two products and two biases. Its gates are on axis 1.",
+        "Write `i, f, g, o = z.chunk(4, dim=1)`. Apply tanh to g, and the sigmoid to the "
+        "others. Compute the new c, and then the new h from it.",
     ],
     mistakes=[
-        _slip(
-            "input-and-forget-swapped", f"You read the first block as f. {_ORDER}", 3, order="figo"
+        _step_mistake(
+            "input-and-forget-swapped",
+            f"You read the first block as f. {_ORDER}",
+            "c04-015",
+            order="figo",
         ),
-        _slip(
+        _step_mistake(
             "candidate-and-output-swapped",
             f"You read the last block as g. {_ORDER}",
             "c04-015",
             order="ifog",
         ),
-        _slip(
-            "textbook-gate-order", f"You read the blocks as f, i, o, g. {_ORDER}", 3, order="fiog"
+        _step_mistake(
+            "textbook-gate-order",
+            f"You read the blocks as f, i, o, g. {_ORDER}",
+            "c04-015",
+            order="fiog",
         ),
-        _slip("onnx-gate-order", f"You read the blocks as i, o, f, g. {_ORDER}", 3, order="iofg"),
-        _slip(
+        _step_mistake(
+            "onnx-gate-order",
+            f"You read the blocks as i, o, f, g. {_ORDER}",
+            "c04-015",
+            order="iofg",
+        ),
+        _step_mistake(
             "recurrent-bias-dropped",
             "You left out `b_hh`. Both biases are added.",
             "c04-032",
             biases=(1, 0),
         ),
-        _slip(
-            "input-bias-dropped", "You left out `b_ih`. Both biases are added.", 5, biases=(0, 1)
+        _step_mistake(
+            "input-bias-dropped",
+            "You left out `b_ih`. Both biases are added.",
+            "c04-032",
+            biases=(0, 1),
         ),
-        _slip(
+        _step_mistake(
             "both-biases-dropped",
-            "You left out the biases. Add both before squashing.",
+            "You left out the biases. Add both before the activations.",
             "c04-032",
             biases=(0, 0),
         ),
-        _slip(
+        _step_mistake(
             "gates-interleaved",
-            "You gave each gate every fourth column. A gate's H columns lie together, in one "
-            "block.",
+            "You gave each gate every fourth column. The H columns of a gate are next to each "
+            "other, in one block.",
             "c04-015",
             split=lambda z: z.reshape(len(z), -1, 4).unbind(2),
         ),
-        _slip(
+        _step_mistake(
             "sigmoid-candidate",
-            "You squashed g with a sigmoid. It is the content to be stored, which may be negative, "
-            "so it takes tanh.",
+            "You applied the sigmoid to g. It is the value to store, and may be negative, so it "
+            "uses tanh.",
             "c04-002",
             candidate=torch.sigmoid,
         ),
-        _slip(
+        _step_mistake(
             "h-from-the-old-c",
-            "You made `h` from the old `c`. Update the memory first, and reveal the new one.",
+            "You computed `h` from the old `c`. Compute the new `c` first, and use that.",
             "c04-002",
             reveal=lambda old, new: torch.tanh(old),
         ),
-        _slip(
+        _step_mistake(
             "memory-not-squashed",
-            "You multiplied o by the new `c` itself. It goes through tanh first.",
+            "You multiplied o by the new `c` itself. Apply tanh to the new `c` first.",
             "c04-002",
             reveal=lambda old, new: new,
         ),
         Mistake(
             "c-before-h",
-            lambda *inputs: _step_with_a_slip(*inputs)[::-1],
-            "You returned `(c, h)`. The pair is always `(h, c)`, and since the two have one shape, "
-            "nothing else would have told you.",
+            lambda *inputs: _wrong_step(*inputs)[::-1],
+            "You returned `(c, h)`. The order is always `(h, c)`.",
             section="c04-025",
         ),
         Mistake(
             "samples-in-columns",
-            lambda *inputs: [state.T for state in _step_with_a_slip(*inputs)],
-            "Your samples are in columns, as the equations are printed. In code each row is a "
+            lambda *inputs: [state.T for state in _wrong_step(*inputs)],
+            "Your samples are in columns, as in the printed equations. In code each row is a "
             "sample, so the product is `x @ w_ih.T`.",
             section="c04-006",
         ),
         Mistake(
             "weight-on-the-left",
             lambda x, h, c, w_ih, *rest: w_ih @ x,
-            "`w_ih @ x` suits a single column. In a batch each row is a sample, so the product is "
-            "`x @ w_ih.T`.",
+            "`w_ih @ x` works only if the samples are columns. In a batch each row is a sample, "
+            "so the product is `x @ w_ih.T`.",
             section="c04-006",
         ),
         Mistake(
             "weight-not-transposed",
             lambda x, h, c, w_ih, *rest: x @ w_ih,
-            "The weight is stored as (4H, F), and `x` ends in F. Transpose the weight so that the "
-            "two F's meet.",
+            "`x` is (B, F), and the weight is (4H, F). Transpose the weight, so that both inner "
+            "sizes are F.",
             section="c04-006",
         ),
         Mistake(
             "batch-cut-for-gates",
             _step_cutting_the_batch,
-            "`chunk` cuts axis 0 unless told otherwise, and that is the batch. After the product, "
-            "the gates are on axis 1.",
+            "By default `chunk` cuts axis 0, which is the batch. After the product, the gates are "
+            "on axis 1.",
             section="c04-015",
         ),
     ],
@@ -438,27 +593,31 @@ def _summed_biases(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any
     pair = answer(*inputs.values())
     require(
         isinstance(pair, tuple | list) and len(pair) == 2 and all(map(torch.is_tensor, pair)),
-        "Return two tensors, as `(b_ih, b_hh)`.",
+        "pair",
     )
-    require(pair[0].shape == pair[1].shape, "Both biases must keep the shape (4H,).")
+    require(pair[0].shape == pair[1].shape, "shapes")
     return pair[0] + pair[1]
 
 
 SET_FORGET_BIAS = Exercise(
     id="set_forget_bias",
     kind="repair",
-    sizes=axes("H"),
+    sizes=axes("H", values="negative ties large"),
+    rules={
+        "pair": "Return two tensors, as `(b_ih, b_hh)`.",
+        "shapes": "Both biases must keep the shape (4H,).",
+    },
     inputs=lambda draw: {
         "b_ih": draw.randn("4H"),
         "b_hh": draw.randn("4H"),
-        "value": draw.rng.choice([1.0, 2.0, 3.0]),
+        "value": {"negative": -1.5, "ties": 0.0}.get(draw.values, draw.rng.uniform(1, 5)),
     },
     oracle=lambda b_ih, b_hh, value: (_set_block(b_ih, value), _set_block(b_hh, 0)),
     observe=_summed_biases,
     returns={"(b_ih + b_hh)": "4H"},
     hints=[
-        "The slice is the right one. What does the cell do with its two biases?",
-        "The gate sees their sum. Share `value` between the two in any way that adds up.",
+        "The slice is correct. What does the cell do with its two biases?",
+        "The gate receives their sum. Choose any two numbers that add up to `value`.",
     ],
     mistakes=[
         Mistake(
@@ -470,7 +629,8 @@ SET_FORGET_BIAS = Exercise(
         Mistake(
             "other-bias-left-alone",
             lambda b_ih, b_hh, value: (_set_block(b_ih, value), b_hh),
-            "`b_hh` still has its random forget block, and the cell adds that to yours.",
+            "The forget block of `b_hh` still holds its old numbers, and the cell adds them to "
+            "yours.",
             section="c04-032",
         ),
         Mistake(
@@ -485,15 +645,14 @@ SET_FORGET_BIAS = Exercise(
 FUSE_CELL = Exercise(
     id="fuse_cell",
     kind="write",
-    sizes=axes("F H"),
+    sizes=axes("F H", values="negative ties large"),
     inputs=_packed,
     oracle=lambda w_ih, w_hh, b_ih, b_hh: (torch.cat([w_ih, w_hh], dim=1), b_ih + b_hh),
     returns={"w": "4H F+H", "b": "4H"},
     hints=[
-        "The joined input is (B, F + H) and the result is (B, 4H). What shape does that force on "
-        "`w`?",
-        "The first F columns of `w` meet `x`, and the others meet `h`. The biases meet no input "
-        "at all.",
+        "The joined input is (B, F + H), and the result is (B, 4H). What shape must `w` have?",
+        "The first F columns of `w` multiply `x`, and the other H multiply `h`. The two "
+        "biases are simply added.",
     ],
     mistakes=[
         Mistake(
@@ -512,8 +671,8 @@ FUSE_CELL = Exercise(
         Mistake(
             "joined-along-the-gates",
             lambda w_ih, w_hh, b_ih, b_hh: (torch.cat([w_ih, w_hh]), b_ih + b_hh),
-            "You joined the weights along axis 0, which holds the outputs. It is the input that "
-            "has grown, and inputs are on axis 1.",
+            "You joined the weights on axis 0, which holds the outputs. We have more inputs, and "
+            "the inputs are on axis 1.",
             section="c04-006",
         ),
     ],
@@ -537,14 +696,21 @@ def _pruning_case(draw: Draw) -> dict[str, Tensor]:
 KEEP_UNITS = Exercise(
     id="keep_units",
     kind="write",
-    sizes=axes("F", H=range(5, 10), K=(2, 3), edges=[{"K": 1}, {"H": 3, "K": 3}]),
+    sizes=axes(
+        "F",
+        H=range(5, 10),
+        K=(2, 3),
+        edges=[{"K": 1}, {"H": 3, "K": 3}, {"H": 1, "K": 1}, {"H": 5, "F": 5}],
+        values="negative ties large",
+    ),
     inputs=_pruning_case,
     oracle=lambda w_ih, w_hh, keep: (_unit_rows(w_ih, keep), _unit_rows(w_hh, keep)[:, keep]),
     returns={"w_ih": "4K F", "w_hh": "4K K"},
     hints=[
-        "Write down the two shapes that a cell with K units must have. Which axes shrink?",
-        "Unit u owns four rows of each weight: u, H + u, 2H + u and 3H + u. It is also read, by "
-        "one column of `w_hh`.",
+        "Write down the shapes of the two weights in a cell with K units. Which axes become "
+        "smaller?",
+        "Unit u has four rows in each weight: u, H + u, 2H + u and 3H + u. It also has one "
+        "column in `w_hh`.",
         "Reshape a weight to (4, H, -1), index axis 1 with `keep`, and merge the first two axes "
         "again.",
     ],
@@ -552,8 +718,8 @@ KEEP_UNITS = Exercise(
         Mistake(
             "recurrent-columns-kept",
             lambda w_ih, w_hh, keep: (_unit_rows(w_ih, keep), _unit_rows(w_hh, keep)),
-            "The rows are right. But `w_hh` also reads the state, which now has only K units, so "
-            "it loses columns too.",
+            "The rows are right. But `w_hh` reads the state, which now has only K units. So you "
+            "must remove columns too.",
             section="c04-006",
         ),
         Mistake(
@@ -578,14 +744,16 @@ KEEP_UNITS = Exercise(
                 _unit_rows(w_ih, keep),
                 torch.cat([block[keep, keep] for block in w_hh.chunk(4)]),
             ),
-            "Two lists in one pair of brackets are paired off, so `[keep, keep]` picks a "
-            "diagonal. Index the rows, and then the columns.",
+            "`[keep, keep]` pairs the two lists, element by element, and gives only a diagonal. "
+            "Index the rows first, and then the columns.",
             section="c04-015",
         ),
     ],
 )
 
 EXERCISES = [
+    FINAL_RNN_STATE,
+    GATED_MEMORY,
     CELL_SIZES,
     CELL_PARAMETERS,
     GATE_ROWS,

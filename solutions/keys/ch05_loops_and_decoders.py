@@ -31,24 +31,30 @@ PREDICTIONS = [
         {"T": "one item of the list for each step", "B": "the samples", "H": "the units"},
         "`stack` makes a new axis for the list, and by default that is axis 0.",
         {
-            "B T H": "That is the layout of `x`, but the list knows nothing of `x`.",
-            "T*B H": "That is `cat`, which lengthens an axis. `stack` adds one.",
+            "B T H": "That is the layout of `x`. But `stack` sees only the list, and we did not "
+            "give it a "
+            "`dim`.",
+            "T*B H": "That is the result of `cat`, which makes an axis longer. `stack` adds a new "
+            "axis.",
         },
     ),
     ChoicePrediction(
-        "05-flat-state",
-        "We give the cell a (B, F) input, and an `h` and a `c` of shape (H,). What happens?",
+        "05-vanishing",
+        "We make the same measurement on a new, untrained `nn.LSTMCell`. How much of the gradient "
+        "remains at distance 49?",
         {
-            "It runs, and all samples share that state": "The bare equations would do that.",
-            "It runs, and the result is garbage": "This is often said, and it is not so.",
-            "It raises": "",
+            "Almost all of it": "That needs a forget gate near 1. Where does a new cell's gate "
+            "start?",
+            "About a tenth": "The gradient shrinks again at each of the 49 steps.",
+            "Less than one millionth": "",
         },
-        "It raises",
-        "Before it computes anything, the cell checks that each state has a row for each sample.",
+        "Less than one millionth",
+        "A new cell's forget gate is near 0.5, so each step loses a large part of the gradient.",
+        shows="Less than one millionth remains: True",
     ),
     ShapePrediction(
         "05-upper",
-        "A cell with K=4 units is stacked on our cell, which has F=2 and H=5. What is the shape "
+        "Our cell has F=2 and H=5. We put a cell with K=4 units above it. What is the shape "
         "of the upper cell's `weight_ih`?",
         {**SIZES, "K": 4},
         {"4K": "four gates for each of its own units", "H": "it reads the `h` of the cell below"},
@@ -56,22 +62,23 @@ PREDICTIONS = [
         {
             "4K F": "Only the bottom cell reads the data.",
             "4K K": "That is its `weight_hh`, which reads its own state.",
-            "4K 2H": "It would be, if `c` went up along with `h`.",
+            "4K 2H": "That would be right if `c` also went up. Only `h` does.",
         },
     ),
     NumberPrediction(
         "05-list",
-        "Our two cells have 180 and 176 parameters. A module keeps them as "
+        "Two cells have 180 and 176 parameters. We store them on an empty module, as "
         "`model.cells = [lower, upper]`. How many numbers does `model.parameters()` hold?",
         {},
         "0",
-        "An optimiser is given `model.parameters()`, so it would not know that the cells exist.",
+        "A module does not look inside a Python list. So an optimiser would never receive "
+        "these parameters.",
         {"356": "The cells have that many, but the module does not find them in a plain list."},
     ),
     ShapePrediction(
         "05-embed",
-        "Three words of seven characters make a (B, T) tensor of ids. What shape does "
-        "`nn.Embedding(V, E)` turn it into?",
+        "Three words of seven characters make a (B, T) tensor of ids. We give it to "
+        "`nn.Embedding(V, E)`. What shape comes out?",
         {"B": 3, "T": 7, "V": 38, "E": 4},
         {"B": "the words", "T": "the characters", "E": "each id has become a row of the table"},
         "An embedding keeps every axis of its input, and adds one at the end.",
@@ -82,34 +89,53 @@ PREDICTIONS = [
     ),
     ChoicePrediction(
         "05-gradient",
-        "`Forgetful` starts every step from zeros. After one `backward()`, which of its "
-        "parameters has a gradient of nothing but zeros?",
+        "This model starts every step from a state of zeros. After one `backward()`, which of "
+        "its parameters has a gradient that is all zeros?",
         {
-            "None of them": "That is true of the healthy decoder.",
+            "None of them": "That is true for the correct decoder.",
             "The cell's weight_hh": "",
-            "The embedding": "Each token still reaches the logits of its own step.",
+            "The embedding": "Each token still affects the logits of its own step.",
             "All of the cell's": "The cell still turns each token into an `h`.",
         },
         "The cell's weight_hh",
-        "It multiplies the old `h`. If that is always zero, no change to it can move the loss.",
+        "It multiplies the old `h`. If that is always zero, this weight cannot affect the loss.",
+        shows="['cell.weight_hh']",
     ),
     ChoicePrediction(
         "05-greedy",
-        "Our trained decoder writes 240 characters greedily. What will they look like?",
+        "Our trained decoder writes 240 characters by greedy decoding. What will they look like?",
         {
-            "A few words, over and over": "",
-            "Better verse than sampling gave": "Each choice is the best for one step only.",
-            "A sonnet that it has learned by heart": "It is far too small and briefly trained.",
-            "Nothing but spaces": "A space is the commonest token, but seldom follows a space.",
+            "A few words, repeated many times": "",
+            "Better text than sampling gave": "Each choice is the best for one step only.",
+            "A poem copied from the training text": "The model is too small, and has trained too "
+            "little, to store a whole poem.",
+            "Only spaces": "A space is the most common token, but it rarely follows another space.",
         },
-        "A few words, over and over",
-        "With no chance in it, the loop tends to settle into a cycle.",
+        "A few words, repeated many times",
+        "Nothing in the loop is random, so it usually starts to repeat itself.",
+        shows="also appear earlier: True",
+    ),
+    ChoicePrediction(
+        "05-flat-state",
+        "We give the cell a (B, F) input, and an `h` and a `c` of shape (H,). What happens?",
+        {
+            "It runs, and all samples share that state": "The equations would allow that, but the "
+            "cell checks the shapes first.",
+            "It runs, and the result is wrong": "The cell checks the shapes before it computes "
+            "anything.",
+            "It raises an error": "",
+        },
+        "It raises an error",
+        "Before it computes anything, the cell checks that each state has a row for each sample.",
+        shows="doesn't match hidden0 batch size 5",
     ),
 ]
 
 
 def _widths(draw: Draw) -> list[int]:
-    """L widths that differ from each other and from every other size."""
+    """L widths that differ from each other and from every other size, unless ties are wanted."""
+    if draw.values:
+        return [draw.F] * draw.L
     return draw.rng.sample([n for n in range(2, 12) if n not in draw.sizes.values()], draw.L)
 
 
@@ -120,38 +146,102 @@ def _chain(F: int, widths: Sequence[int]) -> list[nn.LSTMCell]:
 STACK_WEIGHT_SHAPES = Exercise(
     id="stack_weight_shapes",
     kind="predict",
-    sizes=axes("F", L=(2, 3, 1, 4)),
+    sizes=axes("F", L=(2, 3, 1, 4), values="ties"),
+    core=True,
+    without_torch=True,
     inputs=lambda draw: {"F": draw.F, "widths": _widths(draw)},
     oracle=lambda F, widths: [tuple(cell.weight_ih.shape) for cell in _chain(F, widths)],
     returns={"shapes": None},
     hints=[
         "For each layer, ask how many units it has and how many numbers it reads.",
-        "The layers read F, `widths[0]`, `widths[1]` and so on. A weight is (4 * units, reads).",
+        "The layers read F, `widths[0]`, `widths[1]` and so on. A weight is (4 * units, inputs).",
     ],
     mistakes=[
         Mistake(
             "every-layer-reads-the-data",
             lambda F, widths: [(4 * width, F) for width in widths],
-            "Only the bottom layer reads the F features. Each other reads the `h` below it.",
+            "Only the bottom layer reads the F features. Every other layer reads the `h` below it.",
             section="c05-027",
         ),
         Mistake(
             "layer-reads-its-own-width",
             lambda F, widths: [(4 * w, w if k else F) for k, w in enumerate(widths)],
-            "An upper layer's input is as wide as the layer below, not as itself.",
+            "An upper layer reads the layer below. So its number of inputs is the width of that "
+            "layer, and not its own width.",
             section="c05-027",
         ),
         Mistake(
             "one-gate-counted",
             lambda F, widths: list(zip(widths, [F, *widths])),
-            "The chain is right, but `weight_ih` has four rows for each unit, one for each gate.",
+            "The columns are right. But `weight_ih` has four rows for each unit, one for each "
+            "gate.",
             section="c05-027",
         ),
         Mistake(
             "weight-read-as-in-out",
             lambda F, widths: [(below, 4 * w) for below, w in zip([F, *widths], widths)],
-            "The chain is right, but a weight is stored as (out, in), with the gates on its rows.",
+            "The sizes are right, but in the wrong order. A weight is (outputs, inputs), with the "
+            "gates in its rows.",
             section="c05-027",
+        ),
+    ],
+)
+
+
+def _gradient_by_autograd(f: Tensor) -> Tensor:
+    with torch.enable_grad():
+        added = torch.zeros_like(f, requires_grad=True)
+        c = torch.zeros_like(f[:, 0])
+        for keep, new in zip(f.unbind(1), added.unbind(1)):
+            c = keep * c + new
+        return torch.autograd.grad(c.sum(), added)[0]
+
+
+def _forget_gates(draw: Draw) -> dict[str, Tensor]:
+    f = torch.rand(draw.B, draw.T, draw.H)
+    # Gates of exactly 0 and 1 catch an answer that divides one product by another.
+    return {"f": draw.named(f.round() if draw.values else f, "B T H")}
+
+
+MEMORY_GRADIENT = Exercise(
+    id="memory_gradient",
+    kind="write",
+    sizes=axes("B T H", values="ties"),
+    core=True,
+    inputs=_forget_gates,
+    oracle=_gradient_by_autograd,
+    returns={"gradient": "B T H"},
+    hints=[
+        "Step t + 1 multiplies the `c` of step t by `f[:, t + 1]`. So it multiplies the gradient "
+        "by the same number on the way back.",
+        "Start with a tensor of ones. Loop over t from T − 2 down to 0, and compute position t "
+        "from position t + 1.",
+    ],
+    mistakes=[
+        Mistake(
+            "own-gate-included",
+            lambda f: f * _gradient_by_autograd(f),
+            "You included the gate of step t itself. That gate acts before the `c` of step t is "
+            "made. Use only the later gates.",
+            section="c05-102",
+        ),
+        Mistake(
+            "multiplied-forwards",
+            lambda f: f.cumprod(dim=1),
+            "You multiplied the gates from step 0 onwards. The gradient starts at the last step.",
+            section="c05-102",
+        ),
+        Mistake(
+            "ordered-by-distance",
+            lambda f: _gradient_by_autograd(f).flip(1),
+            "The numbers are right, but the last step comes first. Reverse the time axis.",
+            section="c05-102",
+        ),
+        Mistake(
+            "gate-one-step-early",
+            lambda f: _gradient_by_autograd(f.roll(1, dims=1)),
+            "To go back to step t, you multiplied by `f[:, t]`. Use `f[:, t + 1]`.",
+            section="c05-102",
         ),
     ],
 )
@@ -172,38 +262,40 @@ NEXT_TOKEN_ROWS = Exercise(
     sizes=axes(
         T=(3, 4, 5, 6),
         N=(23, 29, 31, 37),
-        edges=[{"N": 12, "T": 4}, {"N": 5, "T": 4}, {"T": 1}],
+        edges=[{"N": 12, "T": 4}, {"N": 5, "T": 4}, {"N": 13, "T": 4}, {"T": 1}, {"N": 2, "T": 1}],
     ),
     inputs=lambda draw: {"ids": draw.integers("N", 0, 38), "T": draw.T},
     oracle=lambda ids, T: (_rows(ids[:-1], T), _rows(ids[1:], T)),
     returns={"inputs": "(N-1)//T T", "targets": "(N-1)//T T"},
     hints=[
-        "Make the two tensors while they still have one axis. How many tokens have a successor?",
+        "Take the two slices before you reshape. How many tokens have another token after them?",
         "R is `(N - 1) // T`. Take R * T tokens from position 0, and as many from position 1.",
     ],
     mistakes=[
         Mistake(
             "targets-not-shifted",
             lambda ids, T: (_rows(ids[:-1], T),) * 2,
-            "Your targets are the inputs themselves, so the model would only learn to copy.",
+            "Your labels are the same as the inputs, so the model would only learn to copy.",
             section="c05-045",
         ),
         Mistake(
             "shifted-within-rows",
             lambda ids, T: (_rows(ids[:-1], T), _rows(ids[:-1], T).roll(-1, dims=1)),
-            "You shifted each row round on itself. Its last target is the start of the next row.",
+            "The last label in each of your rows is the first token of that same row. It should "
+            "be the first token of the next row.",
             section="c05-045",
         ),
         Mistake(
             "pieces-do-not-overlap",
             lambda ids, T: (_rows(ids, T + 1)[:, :-1], _rows(ids, T + 1)[:, 1:]),
-            "These are the chapter's pieces of T + 1, which skip a pair between every two rows.",
+            "These are the chapter's pieces of T + 1 tokens. They skip one label between every "
+            "two rows.",
             section="c05-045",
         ),
         Mistake(
             "last-token-has-no-target",
             _rows_from_every_token,
-            "The last token has no successor, so there are only N − 1 pairs to deal into rows.",
+            "No token follows the last one, so there are only N − 1 pairs of input and label.",
             section="c05-045",
         ),
     ],
@@ -231,7 +323,14 @@ def _read(
 READ_SEQUENCE = Exercise(
     id="read_sequence",
     kind="repair",
-    sizes=axes("B T F H", S=(1, 0)),
+    sizes=axes(
+        "B T F H",
+        S=(1, 0),
+        edges=[{"S": 0, "B": 1}, {"S": 0, "T": 1}, {"S": 0, "B": 3, "T": 3}],
+        values="negative ties large",
+    ),
+    core=True,
+    gradients=["cell", "x"],
     inputs=lambda draw: {
         "cell": nn.LSTMCell(draw.F, draw.H),
         "x": draw.randn("B T F" if draw.S else "T B F"),
@@ -241,7 +340,8 @@ READ_SEQUENCE = Exercise(
     returns={"out": None},
     hints=[
         "The loop is right. In what order does `torch.cat(outputs)` hold its rows?",
-        "The steps came off one axis of `x`. Stack the results on that same axis.",
+        "The steps were taken from one axis of `x`. Use `torch.stack` to put the results on "
+        "that same axis.",
     ],
     mistakes=[
         Mistake(
@@ -249,7 +349,8 @@ READ_SEQUENCE = Exercise(
             lambda cell, x, first: _read(
                 cell, x, first, join=lambda hs, _: torch.cat(hs).reshape(*x.shape[:2], -1)
             ),
-            "The rows are joined step by step, and `reshape` reads them as sample by sample.",
+            "`cat` puts the rows in order of step. `reshape` then reads them as if they were in "
+            "order of sample.",
             section="c05-004",
         ),
         Mistake(
@@ -294,7 +395,7 @@ def _refusal_by_rule(
     also_fits: Callable[[int], Sequence[Shape]] = lambda H: (),
     chained: bool = True,
 ) -> int | None:
-    *batch, width = x_shape
+    *batch, width = x_shape or (0,)
     for k, ((F, H), shape) in enumerate(zip(sizes, state_shapes)):
         input_fits = len(x_shape) in ranks and (width == F or (k > 0 and not chained))
         if not input_fits or shape not in (None, (*batch, H), *also_fits(H)):
@@ -323,6 +424,14 @@ def _many_calls(answer: Callable[..., Any], inputs: Mapping[str, int]) -> dict[s
         (pair, (F, B), [None, None]),
         ([(F, H), (F, K)], (B, F), [(B, H), (B, K)]),
         ([*pair, (H, F)], (B, F), [None, None, None]),
+        ([*pair, (K, F)], (B, F), [None, None, (B, F)]),
+        (pair, (1, F), [(1, H), (1, K)]),
+        (pair, (1, F), [(B, H), None]),
+        (pair, (F,), [None, (B, K)]),
+        (pair, (H,), [None, None]),
+        (pair, (), [None, None]),
+        (pair[:1], (B, F), [(B, H)]),
+        (pair[:1], (B, F), [(H, B)]),
     ]
     return {f"first_refusal{call}": answer(*call) for call in calls}
 
@@ -331,38 +440,44 @@ FIRST_REFUSAL = Exercise(
     id="first_refusal",
     kind="predict",
     sizes=axes(B=(3, 6), F=(2, 7), H=(5, 8), K=(4, 9)),
+    without_torch=True,
     inputs=lambda draw: {letter: draw.sizes[letter] for letter in "BFHK"},
     oracle=_refusal_in_torch,
     observe=_many_calls,
     returns={"index": None},
     hints=[
-        "Climb the stack with one variable, the shape of what the next cell will be given.",
-        "A cell wants one or two axes, the last being its `input_size`. A state, if there is one, "
-        "must be exactly that shape with `hidden_size` at the end, and so is the new `h`.",
+        "Loop over the layers from the bottom. Keep one variable: the shape of the next "
+        "cell's input.",
+        "The input must have one or two axes, and its last size must be `input_size`. Replace "
+        "that last size with `hidden_size`. This gives the shape of the state, and of the "
+        "new `h`.",
     ],
     mistakes=[
         Mistake(
             "state-assumed-to-broadcast",
             partial(_refusal_by_rule, also_fits=lambda H: [(H,), (1, H)]),
-            "You let a state of (H,) or (1, H) serve any input. A cell never broadcasts its state.",
+            "You accepted a state of (H,) or (1, H) for any input. A cell never broadcasts its "
+            "state.",
             section="c05-015",
         ),
         Mistake(
             "unbatched-call-refused",
             partial(_refusal_by_rule, ranks=[2]),
-            "A call with no batch axis anywhere is legal: (F,) in, with states of (H,).",
+            "A call with no batch axis is allowed. The input is (F,), and the states are (H,).",
             section="c05-015",
         ),
         Mistake(
             "sequence-let-in",
             partial(_refusal_by_rule, ranks=[1, 2, 3]),
-            "A cell takes one step, so it refuses three axes even when the last one fits.",
+            "A cell takes one step. So it raises an error for three axes, even if the last size "
+            "is correct.",
             section="c05-015",
         ),
         Mistake(
             "chain-not-checked",
             partial(_refusal_by_rule, chained=False),
-            "An upper cell checks its input too: its `input_size` must be the width below it.",
+            "An upper cell also checks its input. Its `input_size` must equal the `hidden_size` "
+            "of the cell below.",
             section="c05-027",
         ),
     ],
@@ -401,14 +516,15 @@ def _reset_in_place(cell: nn.LSTMCell, x: Tensor, fresh: Tensor) -> Tensor:
 def _mixed_flags(draw: Draw) -> Tensor:
     """Random (B, T) flags in which the samples disagree at step 1."""
     flags = torch.rand(draw.B, draw.T) < 0.4
-    flags[:, 1] = torch.arange(draw.B) % 2 == 0
+    flags[:, 1:2] = torch.arange(draw.B)[:, None] % 2 == 0
     return draw.named(flags, "B T")
 
 
 RUN_WITH_RESETS = Exercise(
     id="run_with_resets",
     kind="repair",
-    sizes=axes("B F H", T=range(5, 9)),
+    sizes=axes("B F H", T=range(5, 9), edges=[{"T": 1}, {"T": 2}], values="negative ties large"),
+    gradients=["cell", "x"],
     inputs=lambda draw: {
         "cell": nn.LSTMCell(draw.F, draw.H),
         "x": draw.randn("B T F"),
@@ -418,39 +534,41 @@ RUN_WITH_RESETS = Exercise(
     returns={"out": "B T H"},
     hints=[
         "Write the shapes of `h` and `fresh[:, t]` one above the other, aligned on the right.",
-        "The flags need to be (B, 1). Then ask what else the cell carries from step to step.",
+        "`fresh[:, t]` must become (B, 1). Then ask what else the cell passes from one step "
+        "to the next.",
     ],
     mistakes=[
         Mistake(
             "flags-meet-the-units",
             partial(_reset_by_product, wipe=lambda h, c, keep: (h * keep[:, 0], c)),
-            "The flags are (B,), so they line up with the units of the (B, H) state.",
+            "`fresh[:, t]` is (B,), so broadcasting aligns it with the units of the (B, H) state.",
             section="c05-015",
         ),
         Mistake(
             "memory-not-wiped",
             partial(_reset_by_product, wipe=lambda h, c, keep: (h * keep, c)),
-            "You wiped `h`, but the old sequence lives on in `c`.",
+            "You cleared `h`, but the old sequence is still stored in `c`.",
             section="c05-004",
         ),
         Mistake(
             "whole-batch-wiped",
             lambda cell, x, fresh: _reset_by_product(cell, x, fresh.any(0).expand_as(fresh)),
-            "When one sample starts afresh you wipe them all. The others must keep their state.",
+            "When one sample starts a new sequence, you clear every sample. The others must keep "
+            "their state.",
             section="c05-015",
         ),
         Mistake(
             "wiped-a-step-late",
             lambda cell, x, fresh: _reset_by_product(cell, x, fresh.roll(1, dims=1)),
-            "You wipe the state after the step that `fresh` marks. That step must start from "
-            "zeros.",
+            "You clear the state after the step that `fresh` marks. That step itself must start "
+            "from zeros.",
             section="c05-004",
         ),
         Mistake(
             "outputs-wiped-too",
             _reset_in_place,
-            "You wrote zeros into `h` itself, and that same tensor is the last step's entry in "
-            "`outputs`. Make a new tensor instead.",
+            "You wrote zeros into `h` itself. That tensor is also the previous item of `outputs`. "
+            "Make a new tensor instead.",
             section="c05-015",
         ),
     ],
@@ -488,42 +606,51 @@ def _run_and_resume(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> di
     cells = [module for module in model.modules() if isinstance(module, nn.LSTMCell)]
     require(
         len(cells) == len(widths),
-        f"Your module has {len(cells)} registered cells, and it should have {len(widths)}.",
+        "cell-count",
+        found=len(cells),
+        wanted=len(widths),
     )
     for k, (cell, source) in enumerate(zip(cells, known)):
-        require(repr(cell) == repr(source), f"Your cell {k} is `{cell}`, and should be `{source}`.")
+        require(repr(cell) == repr(source), "cell-sizes", k=k, found=cell, wanted=source)
         cell.load_state_dict(source.state_dict())
 
     def run(*arguments: Any) -> Any:
         result = model(*arguments)
         require(
             isinstance(result, tuple | list) and len(result) == 2,
-            "`forward` must return the pair `(out, states)`.",
+            "pair",
         )
         return result
 
     out, states = run(x)
-    given = list(states)
+    given, kept = list(states), list(states)
     resumed, _ = run(x, given)
     require(
-        all(now is before for now, before in zip(given, states)),
-        "Your `forward` changed the list of states that it was given.",
+        list(map(id, given)) == list(map(id, kept)),
+        "list-changed",
     )
-    return {"out": out, "states": states, "out of a second call": resumed}
+    return {"out": out, "states": states, "second_out": resumed}
 
 
 CELL_STACK = Exercise(
     id="CellStack",
     kind="write",
-    sizes=axes("B T F", L=(2, 3, 1)),
+    sizes=axes("B T F", L=(2, 3, 1), values="negative ties large"),
+    gradients=["x"],
+    rules={
+        "cell-count": "`parameters()` finds {found} of your cells, and it should find {wanted}.",
+        "cell-sizes": "Your cell {k} is `{found}`, and it should be `{wanted}`.",
+        "pair": "`forward` must return the pair `(out, states)`.",
+        "list-changed": "Your `forward` changed the list of states that it was given.",
+    },
     inputs=lambda draw: {"F": draw.F, "widths": _widths(draw), "x": draw.randn("T B F")},
     oracle=_Stack,
     observe=_run_and_resume,
-    returns={"out": None, "states": None, "out of a second call": None},
+    returns={"out": None, "states": None, "second_out": None},
     hints=[
         "The cells' input sizes are F and then every width but the last.",
-        "Begin `forward` with a list of your own: a copy of `states`, or a `None` for each layer. "
-        "Time is axis 0, both going in and coming out.",
+        "Start `forward` by making a new list: a copy of `states`, or one `None` for each "
+        "layer. Time is axis 0 of both the input and the output.",
     ],
     mistakes=[
         Mistake(
@@ -581,27 +708,30 @@ def _continue_from(change: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
 CONTINUE_GREEDILY = Exercise(
     id="continue_greedily",
     kind="write",
-    sizes=axes("B T E", K=(4, 5, 6), edges=[{"K": 1}], **DECODER_SIZES),
+    sizes=axes("B T E", K=(4, 5, 6), edges=[{"K": 1}, {"T": 12, "K": 12}], **DECODER_SIZES),
+    core=True,
     inputs=lambda draw: {**_decoder(draw), "prompt": draw.integers("B T", 0, draw.V), "K": draw.K},
     oracle=_continue,
     returns={"ids": "B K"},
     hints=[
-        "Use two loops that share one state. The first reads the prompt, and chooses nothing.",
+        "Use two loops and one state. The first loop reads the prompt, and the second one "
+        "generates.",
         "After the first loop, `head(h).argmax(dim=1)` is already the first new token.",
     ],
     mistakes=[
         Mistake(
             "prompt-not-read",
             _continue_from(lambda prompt: prompt[:, -1:]),
-            "You began from the prompt's last token alone. The rest must go into the state too.",
-            section="c05-055",
+            "You read only the last token of the prompt. The cell must read all the earlier "
+            "tokens too.",
+            section="c05-126",
         ),
         Mistake(
             "last-token-read-twice",
             _continue_from(lambda prompt: torch.cat([prompt, prompt[:, -1:]], dim=1)),
-            "The prompt's last token goes in twice, once at the end of reading and once more at "
-            "the start of writing.",
-            section="c05-055",
+            "The cell reads the last token of the prompt twice: at the end of the prompt, and "
+            "again when it starts to generate.",
+            section="c05-126",
         ),
         Mistake(
             "state-not-passed-on",
@@ -618,7 +748,7 @@ CONTINUE_GREEDILY = Exercise(
         Mistake(
             "steps-stacked-first",
             lambda *inputs: _continue(*inputs).T,
-            "The ids are right, but `stack` has put the steps on axis 0. Ask for axis 1.",
+            "The ids are right, but `stack` put the steps on axis 0. Use `dim=1`.",
             section="c05-004",
         ),
     ],
@@ -662,28 +792,19 @@ def _force_detached(embed: nn.Module, cell: nn.LSTMCell, *rest: Any) -> Tensor:
     return _force(embed, step, *rest)
 
 
-def _logits_and_gradient(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
-    logits = answer(*inputs.values())
-    require(torch.is_tensor(logits), "Return the logits as one tensor, (B, T, V).")
-    require(logits.requires_grad, "Your result carries no gradient, so it cannot be trained on.")
-    (gradient,) = torch.autograd.grad(
-        logits.mean(), inputs["cell"].weight_hh, materialize_grads=True
-    )
-    return {"logits": logits, "gradient of weight_hh": gradient}
-
-
 PARTLY_FORCED = Exercise(
     id="partly_forced",
     kind="write",
-    sizes=axes("B E", T=(5, 6, 7), **DECODER_SIZES),
+    sizes=axes("B E", T=(5, 6, 7), edges=[{"T": 1}, {"T": 2}], **DECODER_SIZES),
+    gradients=["embed", "cell", "head"],
     inputs=_forcing_case,
     oracle=_force,
-    observe=_logits_and_gradient,
-    returns={"logits": "B T V", "gradient of weight_hh": "4H H"},
+    returns={"logits": "B T V"},
     hints=[
-        "Carry two things from step to step: the state, and each sample's latest guess.",
-        "At step t, choose between `tokens[:, t]` and the guess by `forced[:, t]`. All three are "
-        "(B,). The first guess is never used, so it can start as any ids.",
+        "Pass two things from each step to the next: the state, and each sample's latest "
+        "greedy choice.",
+        "At step t, use `forced[:, t]` to choose between `tokens[:, t]` and the guess. All "
+        "three are (B,). The guess is not used at step 0, so it can start as any ids.",
     ],
     mistakes=[
         Mistake(
@@ -701,8 +822,8 @@ PARTLY_FORCED = Exercise(
         Mistake(
             "guesses-made-in-advance",
             _guess_in_advance,
-            "Your guesses come from a teacher-forced pass. Each must come from the step before in "
-            "this same loop, which may itself have read a guess.",
+            "Your guesses come from a separate loop with teacher forcing. Each guess must come "
+            "from the previous step of this same loop.",
             section="c05-063",
         ),
         Mistake(
@@ -715,7 +836,7 @@ PARTLY_FORCED = Exercise(
         Mistake(
             "one-choice-for-the-batch",
             _force_where(lambda forced: forced.all(0).expand_as(forced)),
-            "You make one choice for the whole batch. Each sample has a flag of its own.",
+            "You make one choice for the whole batch. Each sample has its own value in `forced`.",
             section="c05-063",
         ),
         Mistake(
@@ -753,9 +874,17 @@ def _advance(
 ADVANCE_BEAMS = Exercise(
     id="advance_beams",
     kind="write",
-    sizes=axes("B H", K=(3, 4), V=range(6, 12), edges=[{"K": 1}, {"K": 4, "V": 2}]),
+    sizes=axes(
+        "B H",
+        K=(3, 4),
+        V=range(6, 12),
+        edges=[{"K": 1}, {"K": 4, "V": 2}, {"V": 1}],
+        values="negative large",
+    ),
     inputs=lambda draw: {
-        "scores": draw.named(-3 * torch.rand(draw.B, draw.K), "B K"),
+        "scores": draw.named(
+            -3 * torch.rand(draw.B, draw.K) - 200 * (draw.values == "large"), "B K"
+        ),
         "logits": draw.randn("B*K V"),
         "h": draw.randn("B*K H"),
         "c": draw.randn("B*K H"),
@@ -763,36 +892,39 @@ ADVANCE_BEAMS = Exercise(
     oracle=_advance,
     returns={"scores": "B K", "tokens": "B K", "h": "B*K H", "c": "B*K H"},
     hints=[
-        "Work out the score of every extension, as (B, K, V). Which two axes compete?",
-        "Merge K and V, and call `topk(K, dim=1)`. A place p on that axis is token `p % V` of "
-        "beam `p // V`.",
+        "Compute the score of every extension, as (B, K, V). Over which two axes must you "
+        "find the best?",
+        "Merge K and V, and call `topk(K, dim=1)`. Position p on that axis means token `p % "
+        "V` of beam `p // V`.",
         "That beam number runs from 0 to K − 1 within its prompt. Add `b * K` to get its row.",
     ],
     mistakes=[
         Mistake(
             "states-not-reordered",
             lambda scores, logits, h, c: (*_advance(scores, logits, h, c)[:2], h, c),
-            "The states are still in their old rows, so a beam carries on from another's memory.",
-            section="c05-055",
+            "The states are still in their old rows. So a beam continues with the memory of "
+            "another beam.",
+            section="c05-126",
         ),
         Mistake(
             "states-from-the-first-prompt",
             partial(_advance, row=lambda first, parent: parent),
             "You used the beam's number as its row, so every prompt gets the states of prompt 0.",
-            section="c05-055",
+            section="c05-126",
         ),
         Mistake(
             "raw-logits-added",
             partial(_advance, gain=lambda logits: logits),
             "You added the logits themselves. They can be compared between beams only after "
             "`log_softmax`.",
-            section="c05-055",
+            section="c05-126",
         ),
     ],
 )
 
 EXERCISES = [
     STACK_WEIGHT_SHAPES,
+    MEMORY_GRADIENT,
     NEXT_TOKEN_ROWS,
     READ_SEQUENCE,
     FIRST_REFUSAL,
