@@ -20,6 +20,7 @@ dependencies:
   - onnx>=1.17
   - onnxruntime>=1.20
   - pandas>=2.2
+  - psutil>=5.9
   - pytorch-cpu>=2.6
   - rich>=13.7
   - tqdm>=4.66

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-import psutil  # type: ignore[import-untyped]
+import psutil
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from course import workspace

@@ -17,6 +17,7 @@ _HOMES = {
     "show": "course.widgets.tensor",
     "show_progress": "course.learner.overview",
     "strict_checks": "course.learner",
+    "try_cases": "course.camp.trying",
 }
 
 __all__ = list(_HOMES)

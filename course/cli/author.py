@@ -27,6 +27,20 @@ def _own_pack(named: Path | None) -> packs.Pack:
 
 
 @app.command()
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """For authors: write a small working pack, with one chapter and one exercise."""
+    from course.packs import scaffolding
+
+    scaffolding.new_pack(folder)
+    print(
+        _(
+            "Wrote a pack in {folder}. Try it with: course start trial --pack {folder}",
+            folder=folder,
+        )
+    )
+
+
+@app.command()
 def build(
     chapters: Chapters = None,
     check: Annotated[

@@ -24,6 +24,10 @@ _NOT_LEARNERS = re.compile(r"Points Possible.*|Student, Test|Test Student")  # C
 _MOODLE_MOST = 100  # Moodle's default for the highest grade
 
 
+class NobodyListed(CourseError):
+    """The list has a header and nothing else."""
+
+
 @dataclass(frozen=True)
 class Person:
     id: str
@@ -69,7 +73,7 @@ class ClassList:
                 message = _("{who} is on line {n} too.", who=person.id or person.name, n=first)
                 raise CourseError(at_line(path, line, message))
         if not self.people:
-            raise CourseError(_("{path} lists nobody.", path=path))
+            raise NobodyListed(_("{path} lists nobody.", path=path))
 
     def _columns(self, known: Iterable[str]) -> list[int]:
         return [self._headings.index(each) for each in known if each in self._headings]

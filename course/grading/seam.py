@@ -7,7 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-_SWITCHED_OFF = ("hint", "predict", "show", "show_progress", "strict_checks", "hand_in")
+_SWITCHED_OFF = (
+    "hint",
+    "predict",
+    "show",
+    "show_progress",
+    "strict_checks",
+    "hand_in",
+    "try_cases",
+)
 _MAGIC_CALLS = ("run_line_magic", "run_cell_magic", "system", "getoutput")
 
 

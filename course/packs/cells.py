@@ -87,7 +87,9 @@ def statements(sheet: Sequence[StoredCell]) -> dict[str, Statement]:
     found, current = {}, Statement("", None, "")
     for cell in sheet:
         if cell.is_code:
-            found |= dict.fromkeys(re.findall(r"(?m)^check\((\w+)\)", cell.source), current)
+            found |= dict.fromkeys(
+                re.findall(r"(?m)^(?:check|try_cases)\((\w+)[,)]", cell.source), current
+            )
         elif heading := _STATEMENT.search(cell.source):
             current = Statement(heading[1], heading[2], cell.source)
         else:

@@ -35,6 +35,9 @@ class Pack:
                     )
                 )
         self.notebooks = {n: f"{path.stem[2:]}.ipynb" for n, path in self.key_files.items()}
+        if not (folder / KEYS).is_dir():  # as a private pack is handed out
+            sheets = sorted(folder.glob("exercises/[0-9][0-9]_*.ipynb"))
+            self.notebooks = {int(path.name[:2]): path.name for path in sheets}
         # An exam lists who sits it, and its keys give each of them their own exercises.
         self.papers = folder / PAPERS if (folder / PAPERS).is_file() else None
         self._chapters: dict[int, Chapter] = {}
@@ -62,7 +65,7 @@ class Pack:
 
     @cached_property
     def chapters(self) -> dict[int, Chapter]:
-        return {number: self.chapter(number) for number in self.key_files}
+        return {number: self.chapter(number) for number in self.notebooks}
 
     @cached_property
     def exercises(self) -> dict[str, Exercise]:
@@ -107,7 +110,9 @@ class Pack:
         from course.checking import Chapter, Exercise
         from course.checking.prediction import Prediction
 
-        lesson, path = self.cells("notebooks", number), self.key_files[number]
+        lesson, name = self.cells("notebooks", number), Path(self.notebook(number))
+        if (path := self.key_files.get(number)) is None:
+            return Chapter(number, name.stem[3:], cells.title(lesson), [], [])
         module, sections = keys.run(path), cells.sections(lesson)
         statements = cells.statements(self.cells("solutions", number))
         exercises = [
@@ -127,4 +132,4 @@ class Pack:
         asks = hasattr(module, "PREDICTIONS")
         predictions = keys.listed(module, path, "PREDICTIONS", Prediction) if asks else []
         titles = {section.number: section.title for section in sections.values()}
-        return Chapter(number, path.stem[5:], cells.title(lesson), predictions, exercises, titles)
+        return Chapter(number, name.stem[3:], cells.title(lesson), predictions, exercises, titles)

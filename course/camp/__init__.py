@@ -1,0 +1,1 @@
+"""Running a camp: its plan, getting ready, handing in, the gradebook and exams."""
