@@ -13,6 +13,7 @@ import onnxruntime
 import torch
 
 from course.errors import CourseError
+from course.language import _
 
 # Keras reads this once, when it is first imported. The course installs no other backend.
 os.environ["KERAS_BACKEND"] = "torch"
@@ -25,13 +26,16 @@ __all__ = ["keras", "run_onnx"]
 
 if keras.backend.backend() != "torch":
     raise CourseError(
-        f"Keras is already running on {keras.backend.backend()}. Restart the kernel, and run "
-        "`from course.frameworks import keras` before any other import of Keras."
+        _(
+            "Keras is already running on {backend}. Restart the kernel, and set KERAS_BACKEND to "
+            "torch before you import Keras.",
+            backend=keras.backend.backend(),
+        )
     )
 
 _OUTPUTS = {"LSTM": ["Y", "Y_h", "Y_c"], "GRU": ["Y", "Y_h"]}
-# The onnx package defaults to its newest operator set, which ONNX Runtime may not run yet.
-_OPSETS = [onnx.helper.make_opsetid("", 20)]
+# Huawei's ONNX parser knows the LSTM operator in opsets 8 to 18.
+OPSET = 17
 
 
 def _float32(value: Any) -> np.ndarray:
@@ -53,7 +57,19 @@ def _one_node_model(
         [declared(name) for name in outputs],
         [onnx.numpy_helper.from_array(array, name) for name, array in weights.items()],
     )
-    return onnx.helper.make_model_gen_version(graph, opset_imports=_OPSETS)
+    return onnx.helper.make_model_gen_version(
+        graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)]
+    )
+
+
+def _wrong_shape(name: str, layout: str, array: np.ndarray) -> CourseError:
+    text = _(
+        "ONNX takes {name} as {layout}, and yours is {shape}. It needs every axis, even of size 1.",
+        name=name,
+        layout=layout,
+        shape=array.shape,
+    )
+    return CourseError(text)
 
 
 def run_onnx(operator: str, X: Any, W: Any, R: Any, B: Any, **attributes: Any) -> list[np.ndarray]:
@@ -63,25 +79,19 @@ def run_onnx(operator: str, X: Any, W: Any, R: Any, B: Any, **attributes: Any) -
     are read off R unless given; any other attribute keeps ONNX's default unless given.
     """
     if operator not in _OUTPUTS:
-        raise CourseError(f'Ask for the "LSTM" or the "GRU" operator, not {operator!r}.')
+        raise CourseError(_('Ask for "LSTM" or "GRU", not {operator}.', operator=repr(operator)))
     arrays = dict(zip("XWRB", map(_float32, (X, W, R, B))))
     gates = 4 if operator == "LSTM" else 3
-    layouts = ("T, B, F", f"D, {gates}H, F", f"D, {gates}H, H", f"D, {2 * gates}H")
+    layouts = ("(T, B, F)", f"(D, {gates}H, F)", f"(D, {gates}H, H)", f"(D, {2 * gates}H)")
     for (name, array), layout in zip(arrays.items(), layouts):
         if array.ndim != len(layout.split()):
-            raise CourseError(
-                f"ONNX's {operator} takes {name} as ({layout}), and yours is {array.shape}. "
-                "Give it every axis, even one of size 1."
-            )
+            raise _wrong_shape(name, layout, array)
     feed = {"X": arrays.pop("X")}
-    directions, _, hidden = arrays["R"].shape
-    wanted = (directions, gates * hidden, feed["X"].shape[-1])
+    directions, hidden = arrays["R"].shape[::2]
     # Some releases of ONNX Runtime do not check this, and read whatever lies beyond the array.
-    if arrays["W"].shape != wanted or arrays["R"].shape[1] != gates * hidden:
-        raise CourseError(
-            f"ONNX's {operator} takes W as ({layouts[1]}) and R as ({layouts[2]}). Yours are "
-            f"{arrays['W'].shape} and {arrays['R'].shape}, and X has F={wanted[-1]}."
-        )
+    for name, layout, inner in (("R", layouts[2], hidden), ("W", layouts[1], feed["X"].shape[2])):
+        if arrays[name].shape != (wanted := (directions, gates * hidden, inner)):
+            raise _wrong_shape(name, f"{layout} = {wanted}", arrays[name])
     implied = {
         "hidden_size": hidden,
         "direction": "bidirectional" if directions == 2 else "forward",

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
+from course.language import _, later
 from course.npu.device import Device, current_device
 from course.npu.failures import ModelDiagnostic, Rejected
 from course.npu.handles import Executor, Handle, Ref, Stream, Tensor
@@ -18,10 +19,11 @@ Result = TypeVar("Result")
 Kind = TypeVar("Kind", Pointer, Tensor, Stream, Executor)
 
 _WANTED = {
-    Pointer: "a device address from aclrtMalloc",
-    Tensor: "a tensor from aclCreateTensor",
-    Stream: "a stream from aclrtCreateStream",
-    Executor: "an executor from phase 1",
+    Pointer: later("{name} must be a device address from aclrtMalloc."),
+    Tensor: later("{name} must be a tensor from aclCreateTensor."),
+    Stream: later("{name} must be a stream from aclrtCreateStream."),
+    Executor: later("{name} must be an executor from phase 1."),
+    Ref: later("{name} must be a Ref() for the call to fill in, like C's &variable."),
 }
 
 
@@ -50,60 +52,58 @@ def logged(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 def initialised_device() -> Device:
     device = current_device()
     if not device.initialised:
-        raise ModelDiagnostic("not-ready", "Call aclInit(nullptr) first.")
+        raise ModelDiagnostic("not-ready", _("Call aclInit(nullptr) first."))
     return device
 
 
 def ready_device() -> Device:
     device = initialised_device()
     if not device.device_references:
-        raise ModelDiagnostic("not-ready", "Call aclrtSetDevice(0) first.")
+        raise ModelDiagnostic("not-ready", _("Call aclrtSetDevice(0) first."))
     return device
 
 
-def wrong_type(name: str, value: object, wanted: str) -> ModelDiagnostic:
+def wrong_type(value: object, wanted: str) -> ModelDiagnostic:
+    """`wanted` is a sentence that says what the argument must be."""
     if isinstance(value, Ref):
-        given = "a Ref, which is C's &variable. Pass its .value"
+        given = _("It is a Ref, which is C's &variable. Pass its .value.")
     elif isinstance(value, Handle | Pointer | int | float | None):
-        given = f"{value!r}. Check the order of the arguments"
+        given = _("It is {value}. Check the order of the arguments.", value=repr(value))
     else:
-        given = f"of type {type(value).__name__}"
-    return ModelDiagnostic("wrong-type", f"{name} must be {wanted}, but it is {given}.")
+        given = _("Its type is {type}.", type=type(value).__name__)
+    return ModelDiagnostic("wrong-type", f"{wanted} {given}")
 
 
 def integer(name: str, value: object) -> int:
     if not isinstance(value, Integral):
-        raise wrong_type(name, value, "a whole number")
+        raise wrong_type(value, _("{name} must be a whole number.", name=name))
     return int(value)
 
 
 def unsigned(name: str, value: object) -> int:
-    number = integer(name, value)
-    if number < 0:
-        raise wrong_type(name, number, "zero or more")
+    if (number := integer(name, value)) < 0:
+        raise wrong_type(number, _("{name} must be zero or more.", name=name))
     return number
 
 
 def switch(name: str, value: object) -> bool:
     if not isinstance(value, Integral | np.bool_):
-        raise wrong_type(name, value, "True or False")
+        raise wrong_type(value, _("{name} must be True or False.", name=name))
     return bool(value)
 
 
 def out_parameter(name: str, value: object) -> Ref | None:
     if value is not None and not isinstance(value, Ref):
-        raise wrong_type(name, value, "a Ref() for the call to fill in, like C's &variable")
+        raise wrong_type(value, _(_WANTED[Ref], name=name))
     return value
 
 
-def required_out_parameter(name: str, value: object) -> Ref:
-    """For the calls that document no status for a null result pointer."""
-    ref = out_parameter(name, value)
-    if ref is None:
-        raise ModelDiagnostic(
-            "undocumented", f"{name} is null. Pass a Ref() itself, like C's &variable."
-        )
-    return ref
+def required(name: str, value: Result | None, kind: type) -> Result:
+    """For the calls that document no status for a null pointer."""
+    if value is None:
+        text = _("{name} is null.", name=name)
+        raise ModelDiagnostic("undocumented", f"{text} {_(_WANTED[kind], name=name)}")
+    return value
 
 
 def handle(name: str, value: Any, kind: type[Kind]) -> Kind | None:
@@ -111,28 +111,22 @@ def handle(name: str, value: Any, kind: type[Kind]) -> Kind | None:
     if value is None:
         return None
     if kind is Pointer and isinstance(value, np.ndarray):
-        raise ModelDiagnostic(
-            "host-pointer",
-            f"{name} is host memory, which the device cannot reach. Pass {_WANTED[Pointer]}.",
-        )
+        text = _("{name} is host memory, which the device cannot reach.", name=name)
+        raise ModelDiagnostic("host-pointer", f"{text} {_(_WANTED[Pointer], name=name)}")
     if not isinstance(value, kind):
-        raise wrong_type(name, value, _WANTED[kind])
+        raise wrong_type(value, _(_WANTED[kind], name=name))
     if value.owner is not current_device().key:
-        raise ModelDiagnostic(
-            "other-device", f"{name} was made on another Device. Make it again on this one."
-        )
+        text = _("{name} was made on another Device. Make it again on this one.", name=name)
+        raise ModelDiagnostic("other-device", text)
     if isinstance(value, Executor) and value.released and not value.repeatable:
-        raise ModelDiagnostic(
-            "spent-executor",
-            f"Phase 2 has already released {value.name}. Call phase 1 again for every run, or "
-            "call aclSetAclOpExecutorRepeatable straight after phase 1.",
+        text = _(
+            "Phase 2 has already released this executor. Call phase 1 again for every run, or "
+            "call aclSetAclOpExecutorRepeatable straight after phase 1."
         )
+        raise ModelDiagnostic("spent-executor", text)
     if isinstance(value, Handle) and value.released:
-        raise ModelDiagnostic(
-            "use-after-destroy",
-            f"{name} is {value.name}, which has been destroyed. Destroy it once, after its "
-            "last use.",
-        )
+        text = _("{handle} has been destroyed. Destroy it once, after its last use.", handle=value)
+        raise ModelDiagnostic("use-after-destroy", f"{name}: {text}")
     return value
 
 

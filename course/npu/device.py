@@ -1,12 +1,13 @@
-"""One modelled card with its runtime, and the choice of which one the calls reach."""
+"""One simulated card with its runtime, and the choice of which one the calls reach."""
 
 from contextvars import ContextVar
 
+from course.language import _
 from course.npu import state
 from course.npu.handles import Executor, Stream, Tensor
 from course.npu.memory import Allocation, reserved_bytes
 
-CAPACITY = 2**30  # the model's own limit, chosen to suit a laptop
+CAPACITY = 2**30  # the simulator's own limit, chosen to suit a laptop
 
 
 class Device:
@@ -39,35 +40,26 @@ class Device:
     def bytes_in_use(self) -> int:
         return sum(reserved_bytes(block.size) for block in self.allocations)
 
-    def held_on_device(self) -> list[str]:
+    def held_on_device(self) -> list[tuple[object, str]]:
         """What must go before the device is reset, each with the call that it waits for."""
-        held = [
-            f"work queued on {stream.name} needs aclrtSynchronizeStream"
-            for stream in self.streams
-            if stream.queue
-        ]
-        held += [f"{block} needs aclrtFree" for block in self.allocations]
-        return held + [
-            f"{stream.name} needs aclrtDestroyStream"
-            for stream in self.streams[1:]
-            if not stream.released
+        return [
+            *((stream, "aclrtSynchronizeStream") for stream in self.streams if stream.queue),
+            *((block, "aclrtFree") for block in self.allocations),
+            *((stream, "aclrtDestroyStream") for stream in self.streams[1:] if not stream.released),
         ]
 
-    def held(self) -> list[str]:
+    def held(self) -> list[tuple[object, str]]:
         """What must go before aclFinalize."""
-        held = [
-            f"{tensor.name} of shape {tensor.view.shape} needs aclDestroyTensor"
-            for tensor in self.tensors
-            if not tensor.released
+        return [
+            *((tensor, "aclDestroyTensor") for tensor in self.tensors if not tensor.released),
+            *(
+                (each, "aclDestroyAclOpExecutor" if each.repeatable else "aclnnBidirectionLSTM")
+                for each in self.executors
+                if not each.released
+            ),
+            *self.held_on_device(),
+            *[("<device 0>", "aclrtResetDevice")] * self.device_references,
         ]
-        held += [
-            f"{executor.name} needs "
-            + ("aclDestroyAclOpExecutor" if executor.repeatable else "phase 2, which releases it")
-            for executor in self.executors
-            if not executor.released
-        ]
-        held += self.held_on_device()
-        return held + ["device 0 needs aclrtResetDevice"] * self.device_references
 
     def snapshot(self) -> state.Snapshot:
         """Everything about this device as it is now, read-only."""
@@ -104,8 +96,12 @@ class Device:
                 for task in stream.queue
             ),
             calls=tuple(self.calls),
-            leaks=(*self.held(), *(["the runtime needs aclFinalize"] if self.initialised else [])),
+            leaks=owed(self.held() + [("<runtime>", "aclFinalize")] * self.initialised),
         )
+
+
+def owed(held: list[tuple[object, str]]) -> tuple[str, ...]:
+    return tuple(_("{thing} needs {call}.", thing=thing, call=call) for thing, call in held)
 
 
 def _tensor_state(tensor: Tensor) -> state.TensorState:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from course.errors import CourseError
+from course.language import _
 from course.npu.layer import host_arrays
 from course.npu.shortcuts import run_arrays
 
@@ -14,7 +15,7 @@ _PROGRAM = Path(__file__).with_name("cpp")
 
 
 def export_case(lstm: "torch.nn.LSTM", x: "torch.Tensor", folder: str | Path) -> Path:
-    """Write the call's inputs, and the model's outputs as the expected ones, to `folder`.
+    """Write the call's inputs, and the simulator's outputs as the expected ones, to `folder`.
 
     The files of an earlier case in that folder are replaced.
     """
@@ -38,7 +39,6 @@ def _write(folder: Path, files: dict[str, bytes]) -> Path:
         for name, content in files.items():
             (folder / name).write_bytes(content)
     except OSError as error:
-        raise CourseError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
-        ) from None
+        text = _("Cannot write to {folder}. Choose another folder.", folder=folder)
+        raise CourseError(f"{text} ({error.strerror})") from None
     return folder

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from course.language import _
 from course.npu.failures import ModelDiagnostic
 from course.npu.memory import Pointer, Span
 
@@ -39,9 +40,8 @@ class View:
 
     def span(self, name: str) -> Span:
         if self.data is None:
-            raise ModelDiagnostic(
-                "null-data", f"{name} has a null data pointer. Give it one from aclrtMalloc."
-            )
+            text = _("{name} has a null data pointer. Give it one from aclrtMalloc.", name=name)
+            raise ModelDiagnostic("null-data", text)
         return Span(name, self.data + self.offset * FP16_BYTES, self.elements * FP16_BYTES)
 
 
@@ -55,18 +55,17 @@ class Handle:
     number: int
     released: bool = field(default=False, init=False)
 
-    @property
-    def name(self) -> str:
-        return f"{type(self).__name__.lower()} {self.number}"
-
     def __repr__(self) -> str:
-        return f"<{self.name}>"
+        return f"<{type(self).__name__.lower()} {self.number}>"
 
 
 @dataclass(eq=False, repr=False)
 class Tensor(Handle):
     view: View
     role: str | None = None
+
+    def __repr__(self) -> str:
+        return f"<tensor {self.number} {self.view.shape}>"
 
 
 @dataclass(eq=False, repr=False)

@@ -2,15 +2,12 @@
 
 import numpy as np
 
+from course.language import _
 from course.npu.failures import ModelDiagnostic
 from course.npu.handles import Task
+from course.npu.tiling import WEIGHTS
 
 _TANH_LIMIT = 8.8
-# For each direction: the input weights, the hidden weights and the two biases.
-_PARAMETERS = (
-    ("wIh", "wHh", "bIhOptional", "bHhOptional"),
-    ("wIhReverseOptional", "wHhReverseOptional", "bIhReverseOptional", "bHhReverseOptional"),
-)
 
 
 def run(task: Task) -> None:
@@ -30,11 +27,12 @@ def run(task: Task) -> None:
 
 def _finite(name: str, values: np.ndarray) -> np.ndarray:
     if not np.isfinite(values).all():
-        raise ModelDiagnostic(
-            "not-finite",
-            f"{name} holds NaN or infinity, and what a device does with them is not published. "
+        text = _(
+            "{name} holds NaN or infinity. Huawei does not say what a device does with these. "
             "Check that the bytes copied in were float16, whose largest value is 65504.",
+            name=name,
         )
+        raise ModelDiagnostic("not-finite", text)
     return values
 
 
@@ -45,7 +43,8 @@ def _recurrence(inputs: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, 
     y = np.empty((len(x), batch, directions, hidden), np.float16)
     h_n, c_n = np.empty((2, directions, batch, hidden), np.float16)
     for direction in range(directions):
-        w_ih, w_hh, *biases = (inputs[name] for name in _PARAMETERS[direction] if name in inputs)
+        names = WEIGHTS[4:] if direction else WEIGHTS[:4]
+        w_ih, w_hh, *biases = (inputs[name] for name in names if name in inputs)
         bias = sum(biases)
         h, c = inputs["initH"][direction], inputs["initC"][direction]
         for t in reversed(range(len(x))) if direction else range(len(x)):

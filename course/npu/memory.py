@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from course.language import _
 from course.npu.failures import ModelDiagnostic
 
 
@@ -27,8 +28,7 @@ class Allocation:
         self.written = np.zeros(0, bool)
 
     def __repr__(self) -> str:
-        role = f" ({self.role})" if self.role else ""
-        return f"the {self.size}-byte buffer at {self.address:#x}{role}"
+        return f"<{self.role or 'buffer'} {self.address:#x}, {self.size} B>"
 
     def free(self) -> None:
         self.freed = True
@@ -79,28 +79,35 @@ class Span:
     def check(self) -> None:
         block = self.start.allocation
         if block.freed:
-            raise ModelDiagnostic(
-                "use-after-free",
-                f"{self.name} points into {block}, which has been freed. aclrtFree does not "
-                "wait for queued work: synchronise and copy the results out first.",
+            text = _(
+                "{name} points into {block}, which has been freed. aclrtFree does not wait for "
+                "queued work. Synchronise and copy the results out first.",
+                name=self.name,
+                block=block,
             )
+            raise ModelDiagnostic("use-after-free", text)
         if self._range.start < 0 or self._range.stop > block.size:
-            raise ModelDiagnostic(
-                "short-buffer",
-                f"{self.name} needs {self.count} bytes from byte {self.start.offset} of {block}. "
-                "Sizes count bytes, and an fp16 element takes 2.",
+            text = _(
+                "{name} needs {count} bytes from byte {offset} of {block}. Sizes count bytes, "
+                "and one fp16 number takes 2.",
+                name=self.name,
+                count=self.count,
+                offset=self.start.offset,
+                block=block,
             )
+            raise ModelDiagnostic("short-buffer", text)
 
     def read(self) -> np.ndarray:
         self.check()
         block = self.start.allocation
-        missing = self.count - np.count_nonzero(block.written[self._range])
-        if missing:
-            raise ModelDiagnostic(
-                "uninitialised",
-                f"{self.name} reads {self.count} bytes of {block}, and {missing} of them were "
-                "never written. New device memory is not zeroed: fill all of it first.",
+        if np.count_nonzero(block.written[self._range]) < self.count:
+            text = _(
+                "{name} reads bytes of {block} that were never written. New device memory is not "
+                "set to zero, so fill all of it first.",
+                name=self.name,
+                block=block,
             )
+            raise ModelDiagnostic("uninitialised", text)
         return block.data[self._range].copy()
 
     def write(self, data: np.ndarray) -> None:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from course.language import _
 from course.npu import calls, codes, kernel
 from course.npu.calls import logged
-from course.npu.device import CAPACITY, Device, current_device
+from course.npu.device import CAPACITY, Device, current_device, owed
 from course.npu.failures import ModelDiagnostic, Rejected
 from course.npu.handles import Ref, Stream
 from course.npu.memory import Allocation, Pointer, Span, reserved_bytes
@@ -14,15 +15,13 @@ Memory = Pointer | np.ndarray | None
 
 @logged
 def aclInit(configPath: str | None) -> int:
-    """Start the runtime. The model reads no configuration, so pass nullptr."""
+    """Start the runtime. The simulator reads no configuration, so pass nullptr."""
     device = current_device()
     if configPath is not None:
-        raise ModelDiagnostic("not-modelled", "The model reads no configuration. Pass nullptr.")
+        raise ModelDiagnostic("not-modelled", _("Pass nullptr as the configuration."))
     if device.initialised:
-        raise Rejected(
-            codes.ACL_ERROR_REPEAT_INITIALIZE,
-            "The runtime is already initialised. It is safe to carry on.",
-        )
+        text = _("The runtime is already initialised. It is safe to continue.")
+        raise Rejected(codes.ACL_ERROR_REPEAT_INITIALIZE, text)
     device.initialised, device.finalised = True, False
     return codes.ACL_SUCCESS
 
@@ -31,7 +30,7 @@ def aclInit(configPath: str | None) -> int:
 def aclFinalize() -> int:
     """Stop the runtime, last of all."""
     if current_device().finalised:
-        raise Rejected(codes.ACL_ERROR_REPEAT_FINALIZE, "The runtime is already finalised.")
+        raise Rejected(codes.ACL_ERROR_REPEAT_FINALIZE, _("The runtime is already finalised."))
     device = calls.initialised_device()
     _refuse_to_leak(device.held())
     device.initialised, device.finalised = False, True
@@ -40,7 +39,7 @@ def aclFinalize() -> int:
 
 @logged
 def aclrtSetDevice(deviceId: int) -> int:
-    """Choose the card. Each call is owed one aclrtResetDevice."""
+    """Choose the card. Each call needs one aclrtResetDevice."""
     _device_numbered(deviceId).device_references += 1
     return codes.ACL_SUCCESS
 
@@ -59,23 +58,22 @@ def aclrtResetDevice(deviceId: int) -> int:
 def _device_numbered(number: int) -> Device:
     device = calls.initialised_device()
     if calls.integer("deviceId", number) != 0:
-        raise Rejected(
-            codes.ACL_ERROR_RT_INVALID_DEVICEID, f"There is no device {number}, only device 0."
-        )
+        text = _("There is no device {number}, only device 0.", number=number)
+        raise Rejected(codes.ACL_ERROR_RT_INVALID_DEVICEID, text)
     return device
 
 
-def _refuse_to_leak(held: list[str]) -> None:
+def _refuse_to_leak(held: list[tuple[object, str]]) -> None:
     if held:
-        more = f"; and {len(held) - 3} more" if len(held) > 3 else ""
-        raise ModelDiagnostic("leak", f"Release everything first: {'; '.join(held[:3])}{more}.")
+        text = _("Release everything first. Still held: {count}.", count=len(held))
+        raise ModelDiagnostic("leak", " ".join([text, *owed(held[:3])]))
 
 
 @logged
 def aclrtCreateStream(stream: Ref) -> int:
     """Make a queue of work, and put it in `stream.value`."""
     device = calls.ready_device()
-    result = calls.required_out_parameter("stream", stream)
+    result = calls.required("stream", calls.out_parameter("stream", stream), Ref)
     result.value = Stream(device.key, len(device.streams))
     device.streams.append(result.value)
     return codes.ACL_SUCCESS
@@ -83,7 +81,7 @@ def aclrtCreateStream(stream: Ref) -> int:
 
 @logged
 def aclrtSynchronizeStream(stream: Stream | None) -> int:
-    """Wait for the stream's work. In the model, this is when the work is done."""
+    """Wait for the stream's work. In the simulator, this is when the work is done."""
     calls.ready_device()
     _drain(calls.stream_or_default(stream))
     return codes.ACL_SUCCESS
@@ -93,9 +91,7 @@ def aclrtSynchronizeStream(stream: Stream | None) -> int:
 def aclrtDestroyStream(stream: Stream) -> int:
     """Wait for the stream's work, then release the stream."""
     calls.ready_device()
-    if calls.handle("stream", stream, Stream) is None:
-        raise ModelDiagnostic("undocumented", "stream is null. Pass one from aclrtCreateStream.")
-    _drain(stream)
+    _drain(calls.required("stream", calls.handle("stream", stream, Stream), Stream))
     stream.released = True
     return codes.ACL_SUCCESS
 
@@ -109,18 +105,16 @@ def _drain(stream: Stream) -> None:
 def aclrtMalloc(devPtr: Ref, size: int, policy: int) -> int:
     """Allocate `size` uninitialised bytes, and put their address in `devPtr.value`."""
     device = calls.ready_device()
-    result = calls.required_out_parameter("devPtr", devPtr)
+    result = calls.required("devPtr", calls.out_parameter("devPtr", devPtr), Ref)
     size = calls.unsigned("size", size)
     if size == 0:
-        raise Rejected(codes.ACL_ERROR_INVALID_PARAM, "size is 0. Allocate at least one byte.")
+        raise Rejected(codes.ACL_ERROR_INVALID_PARAM, _("size is 0. Allocate at least one byte."))
     if calls.integer("policy", policy) != codes.ACL_MEM_MALLOC_HUGE_FIRST:
-        raise ModelDiagnostic("not-modelled", "Pass ACL_MEM_MALLOC_HUGE_FIRST as the policy.")
+        raise ModelDiagnostic("not-modelled", _("Pass ACL_MEM_MALLOC_HUGE_FIRST as the policy."))
     free = CAPACITY - device.bytes_in_use
     if reserved_bytes(size) > free:
-        raise Rejected(
-            codes.ACL_ERROR_RT_MEMORY_ALLOCATION,
-            f"{size:,} bytes do not fit: the modelled device has {free:,} free of {CAPACITY:,}.",
-        )
+        text = _("{size} bytes do not fit. The simulator has {free} free.", size=size, free=free)
+        raise Rejected(codes.ACL_ERROR_RT_MEMORY_ALLOCATION, text)
     block = Allocation(device.key, device.next_address, size)
     device.next_address += -(-reserved_bytes(size) // 64) * 64
     device.allocations.append(block)
@@ -134,14 +128,13 @@ def aclrtFree(devPtr: Pointer | None) -> int:
     device = calls.ready_device()
     pointer = calls.handle("devPtr", devPtr, Pointer)
     if pointer is None:
-        raise Rejected(codes.ACL_ERROR_INVALID_PARAM, "devPtr is null.")
+        raise Rejected(codes.ACL_ERROR_INVALID_PARAM, _("{name} is null.", name="devPtr"))
     block = pointer.allocation
     if block.freed:
-        raise ModelDiagnostic("double-free", f"You have already freed {block}. Free it only once.")
+        raise ModelDiagnostic("double-free", _("{block} is already freed.", block=block))
     if pointer.offset:
-        raise ModelDiagnostic(
-            "undocumented", f"devPtr is not the start of {block}. Pass what aclrtMalloc gave."
-        )
+        text = _("devPtr is not the start of {block}. Pass what aclrtMalloc gave.", block=block)
+        raise ModelDiagnostic("undocumented", text)
     block.free()
     device.allocations.remove(block)
     return codes.ACL_SUCCESS
@@ -155,20 +148,17 @@ def aclrtMemcpy(dst: Memory, destMax: int, src: Memory, count: int, kind: int) -
     if count == 0:
         return codes.ACL_SUCCESS
     if dst is None or src is None:
-        raise Rejected(codes.ACL_ERROR_INVALID_PARAM, f"{'dst' if dst is None else 'src'} is null.")
+        text = _("{name} is null.", name="dst" if dst is None else "src")
+        raise Rejected(codes.ACL_ERROR_INVALID_PARAM, text)
     if count > destMax:
-        raise Rejected(
-            codes.ACL_ERROR_RT_PARAM_INVALID, f"count is {count} bytes, but destMax is {destMax}."
-        )
+        text = _("count is {count} bytes, but destMax is {most}.", count=count, most=destMax)
+        raise Rejected(codes.ACL_ERROR_RT_PARAM_INVALID, text)
     target, source = _end_of_copy("dst", dst, count), _end_of_copy("src", src, count)
     sides = ["DEVICE" if isinstance(end, Span) else "HOST" for end in (source, target)]
     direction = f"ACL_MEMCPY_{sides[0]}_TO_{sides[1]}"
-    if codes.COPY_KIND_NAMES.get(calls.integer("kind", kind)) != direction:
-        raise ModelDiagnostic(
-            "wrong-copy-kind",
-            f"kind is {codes.COPY_KIND_NAMES.get(kind, kind)}, but these pointers make it "
-            f"{direction}. The destination comes first.",
-        )
+    if (given := codes.name_of(calls.integer("kind", kind), "ACL_MEMCPY")) != direction:
+        text = _("kind is {given}, but these pointers need {right}.", given=given, right=direction)
+        raise ModelDiagnostic("wrong-copy-kind", text + " " + _("The destination comes first."))
     for end in (source, target):
         if isinstance(end, Span):
             _refuse_to_race(device, end, writing=end is target)
@@ -178,7 +168,7 @@ def aclrtMemcpy(dst: Memory, destMax: int, src: Memory, count: int, kind: int) -
     elif target.flags.writeable:
         target[:] = data
     else:
-        raise ModelDiagnostic("wrong-type", "dst is a read-only array. Make one with np.empty.")
+        raise ModelDiagnostic("wrong-type", _("dst is a read-only array. Make one with np.empty."))
     return codes.ACL_SUCCESS
 
 
@@ -188,19 +178,16 @@ def _end_of_copy(name: str, memory: object, count: int) -> Span | np.ndarray:
         calls.handle(name, memory, Pointer)
         return Span(name, memory, count)
     if not isinstance(memory, np.ndarray) or memory.dtype.kind not in "biuf":
-        raise calls.wrong_type(name, memory, "a device address or a NumPy array of numbers")
+        text = _("{name} must be a device address or a NumPy array of numbers.", name=name)
+        raise calls.wrong_type(memory, text)
     if not memory.flags.c_contiguous:
-        raise ModelDiagnostic(
-            "strided-host",
-            f"{name} is not contiguous, and a copy takes one run of bytes. Use "
-            "np.ascontiguousarray.",
+        text = _("{name} is not contiguous. Copy it with np.ascontiguousarray first.", name=name)
+        raise ModelDiagnostic("strided-host", text)
+    if count > (size := memory.nbytes):
+        text = _(
+            "count is {n} bytes, but the array {name} has {size}.", n=count, name=name, size=size
         )
-    if count > memory.nbytes:
-        raise ModelDiagnostic(
-            "short-buffer",
-            f"count is {count} bytes, but {name}, a {memory.dtype} array of shape "
-            f"{memory.shape}, holds {memory.nbytes}.",
-        )
+        raise ModelDiagnostic("short-buffer", text)
     return memory.reshape(-1).view(np.uint8)[:count]
 
 
@@ -208,17 +195,18 @@ def _refuse_to_race(device: Device, span: Span, writing: bool) -> None:
     for stream in device.streams:
         for task in stream.queue:
             if other := task.clash(span, writing):
-                raise ModelDiagnostic(
-                    "write-before-sync" if writing else "read-before-sync",
-                    f"This copy {'writes' if writing else 'reads'} {other.name}, which work "
-                    f"queued on {stream.name} still uses. A copy does not wait: call "
-                    "aclrtSynchronizeStream first.",
+                text = _(
+                    "Work queued on {stream} still uses {name}. A copy does not wait for it. "
+                    "Call aclrtSynchronizeStream first.",
+                    stream=stream,
+                    name=other.name,
                 )
+                raise ModelDiagnostic("write-before-sync" if writing else "read-before-sync", text)
 
 
 @logged
 def aclGetRecentErrMsg() -> str | None:
-    """Return the text of the last failure and clear it. The wording is the model's own."""
+    """Return the text of the last failure and clear it. The wording is the simulator's own."""
     device = current_device()
     text, device.error_text = device.error_text, None
     return text

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from course.language import _
 from course.npu import calls, codes
 from course.npu.calls import logged
 from course.npu.device import current_device
@@ -37,7 +38,7 @@ def aclCreateTensor(
         aligned_address("tensorData", tensorData),
     )
     if calls.integer("format", format) != codes.ACL_FORMAT_ND:
-        raise ModelDiagnostic("not-modelled", f"format is {format}. Pass ACL_FORMAT_ND.")
+        raise ModelDiagnostic("not-modelled", _("Pass ACL_FORMAT_ND as the format."))
     device.tensors.append(Tensor(device.key, len(device.tensors) + 1, view))
     return device.tensors[-1]
 
@@ -53,11 +54,12 @@ def aclDestroyTensor(tensor: Tensor | None) -> int:
 def aligned_address(name: str, value: object) -> Pointer | None:
     pointer = calls.handle(name, value, Pointer)
     if pointer and pointer.address % 32:
-        raise ModelDiagnostic(
-            "misaligned",
-            f"{name} is {pointer.address:#x}, which is not a multiple of 32. Pass the start of "
-            "the buffer, and move within it with the tensor's offset.",
+        text = _(
+            "The address in {name} is not a multiple of 32. Pass the start of the buffer, and "
+            "move within it with the tensor's offset.",
+            name=name,
         )
+        raise ModelDiagnostic("misaligned", text)
     return pointer
 
 
@@ -68,11 +70,8 @@ def _sizes(name: str, values: object, count: int) -> Shape:
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if not isinstance(values, Sequence):
-        raise calls.wrong_type(name, values, f"a list or tuple of {count} whole numbers")
+        raise calls.wrong_type(values, _("{name} must be a list or tuple of sizes.", name=name))
     if count > len(values):
-        raise ModelDiagnostic(
-            "short-buffer",
-            f"The call reads {count} numbers from {name}, which has {len(values)}. The count "
-            "is the number of axes.",
-        )
+        text = _("{name} must hold {count} numbers, one for each axis.", name=name, count=count)
+        raise ModelDiagnostic("short-buffer", text)
     return tuple(calls.unsigned(f"{name}[{axis}]", values[axis]) for axis in range(count))

@@ -1,5 +1,6 @@
 """Phase 1's arithmetic on shapes: which tensors are needed, their shapes, and the workspace."""
 
+from course.language import _
 from course.npu import codes
 from course.npu.failures import ModelDiagnostic, Rejected
 from course.npu.handles import Shape, View
@@ -22,6 +23,7 @@ AXES = {
     "outputCOut": "(D, B, H)",
 }
 INPUTS, OUTPUTS = tuple(AXES)[:11], tuple(AXES)[11:]
+WEIGHTS = INPUTS[3:]
 
 
 def tensor_shapes(
@@ -54,50 +56,68 @@ def plan(
     """The shapes of the tensors to use and the workspace size, or the first check to fail."""
     for name, view in views.items():
         if view.data_type != codes.ACL_FLOAT16:
-            found = codes.DATA_TYPE_NAMES.get(view.data_type, view.data_type)
-            raise Rejected(
-                codes.ACLNN_ERR_PARAM_INVALID,
-                f"{name} has data type {found}, but must be ACL_FLOAT16.",
+            found = codes.name_of(view.data_type, "ACL_FLOAT", "ACL_INT", "ACL_BF")
+            text = _(
+                "{name} has data type {found}, but must be ACL_FLOAT16.", name=name, found=found
             )
+            raise Rejected(codes.ACLNN_ERR_PARAM_INVALID, text)
     if not any(views[name].elements for name in OUTPUTS):
         return {}, 0
     if layers != 1:
-        raise _tiling_error(f"numLayers is {layers}, but must be 1.")
+        raise _tiling_error(_("numLayers is {layers}, but must be 1.", layers=layers))
     if batch_first:
-        raise _tiling_error("batchFirst is true, but must be false, with x as (T, B, I).")
+        raise _tiling_error(_("batchFirst is true, but must be false, with x as (T, B, I)."))
+    given = {name: view.shape for name, view in views.items()}
     for name in ("x", "initH"):
-        if len(views[name].shape) != 3:
-            raise _tiling_error(f"{name} has shape {views[name].shape}, but must be {AXES[name]}.")
+        if len(given[name]) != 3:
+            raise _tiling_error(_wrong_shape(name, given[name], AXES[name]))
 
-    steps, _, features = views["x"].shape
-    _, batch, hidden = views["initH"].shape
+    (steps, features), (batch, hidden) = given["x"][::2], given["initH"][1:]
     shapes = tensor_shapes(steps, batch, features, hidden, bias, bidirectional)
     used = {name: shape for name, shape in shapes.items() if shape is not None}
     for name, shape in used.items():
-        if name not in views:
-            raise _tiling_error(
-                f"{name} is null, but must be {AXES[name]} = {shape} with "
-                f"{' and '.join(_needed_when(name))} set."
-            )
-        if views[name].shape != shape:
-            raise _tiling_error(
-                f"{name} has shape {views[name].shape}, but must be {AXES[name]} = {shape}. "
-                "T and I are read from x, B and H from initH, and D from bidirection."
-            )
+        if name not in given:
+            switches = ", ".join(f"{switch}=true" for switch in _needed_when(name))
+            text = _("{name} is null, but is needed with {switches}.", name=name, switches=switches)
+            raise _tiling_error(text)
+        if given[name] != shape:
+            text = _wrong_shape(name, given[name], f"{AXES[name]} = {shape}")
+            raise _tiling_error(f"{text} {_likely_cause(name, given, used)}")
     if 0 in (steps, batch, features, hidden):
-        raise ModelDiagnostic(
-            "undocumented",
-            f"x has shape {used['x']} and initH {used['initH']}. A size of 0 has no known "
-            "result unless all three outputs are empty, so make every size positive.",
-        )
-    return used, _workspace_bytes(steps, batch, features, hidden, bias)
+        text = _("x or initH has a size of 0. Huawei documents no result for that.")
+        raise ModelDiagnostic("undocumented", text)
+    return used, workspace_bytes(steps, batch, features, hidden, bias)
+
+
+def _wrong_shape(name: str, shape: Shape, right: str) -> str:
+    return _("{name} has shape {shape}, but must be {right}.", name=name, shape=shape, right=right)
+
+
+def _likely_cause(name: str, given: dict[str, Shape], right: dict[str, Shape]) -> str:
+    """Name the tensor that would fit with its first two axes swapped, if there is one."""
+    x, state, directions = given["x"], given["initH"], right["initH"][0]
+    # B is read from initH, so a batch-first x and a batch-first initH are both found at x.
+    if name == "x" and state[:2] == (x[1], directions):
+        name = "initH"
+    elif name == "x":
+        name = "x" if x[0] == state[1] else ""
+    elif len(right[name]) != 3 or given[name][1::-1] + given[name][2:] != right[name]:
+        name = ""
+    if not name:
+        return _("T and I are read from x, B and H from initH, and D from bidirection.")
+    return _(
+        "{name} looks batch-first: its axis 0 has the size of the batch. The operator needs "
+        "{axes}, so swap the first two axes.",
+        name=name,
+        axes=AXES[name],
+    )
 
 
 def _tiling_error(message: str) -> Rejected:
     return Rejected(codes.ACLNN_ERR_INNER_TILING_ERROR, message)
 
 
-def _workspace_bytes(steps: int, batch: int, features: int, hidden: int, bias: bool) -> int:
+def workspace_bytes(steps: int, batch: int, features: int, hidden: int, bias: bool) -> int:
     """The size by the published tiling source. The two directions share one workspace."""
     b, i, h = (-(-size // 16) * 16 for size in (batch, features, hidden))
     sequence = (steps + 1) * b * max(i, h)

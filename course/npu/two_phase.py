@@ -1,7 +1,9 @@
 """The operator's two phases, and the executor that passes between them."""
 
 from dataclasses import replace
+from itertools import product
 
+from course.language import _
 from course.npu import calls, codes, tiling
 from course.npu.calls import logged
 from course.npu.device import Device
@@ -50,13 +52,12 @@ def aclnnBidirectionLSTMGetWorkspaceSize(
 
     for name in AXES:
         if name not in tensors and not name.endswith("Optional"):
-            raise Rejected(codes.ACLNN_ERR_PARAM_NULLPTR, f"{name} is null, but is always needed.")
+            text = _("{name} is null, but is always needed.", name=name)
+            raise Rejected(codes.ACLNN_ERR_PARAM_NULLPTR, text)
     if workspaceSize is None or executor is None:
         name = "executor" if executor is None else "workspaceSize"
-        raise Rejected(
-            codes.ACLNN_ERR_PARAM_NULLPTR,
-            f"{name} is null, so its result has nowhere to go. Pass a Ref() itself.",
-        )
+        text = _("{name} is null. Pass a Ref() for the call to fill in.", name=name)
+        raise Rejected(codes.ACLNN_ERR_PARAM_NULLPTR, text)
     views = {name: tensor.view for name, tensor in tensors.items()}
     used, size = tiling.plan(views, layers, *switches)
 
@@ -78,19 +79,15 @@ def aclnnBidirectionLSTM(
     executor = calls.handle("executor", executor, Executor)
     # Before the size's type, because a failed phase 1 leaves both results unset.
     if executor is None:
-        raise Rejected(codes.ACLNN_ERR_PARAM_NULLPTR, "executor is null. Did phase 1 succeed?")
+        raise Rejected(codes.ACLNN_ERR_PARAM_NULLPTR, _("executor is null. Did phase 1 succeed?"))
     workspace = calls.handle("workspace", workspace, Pointer)
     size = calls.unsigned("workspaceSize", workspaceSize)
     stream = calls.stream_or_default(stream)
     if size > 0 and workspace is None:
-        raise Rejected(
-            codes.ACLNN_ERR_PARAM_NULLPTR, f"workspace is null, but workspaceSize is {size}."
-        )
-    if size < executor.workspace_size:
-        raise Rejected(
-            codes.ACLNN_ERR_PARAM_INVALID,
-            f"workspaceSize is {size}, but phase 1 asked for {executor.workspace_size} bytes.",
-        )
+        raise Rejected(codes.ACLNN_ERR_PARAM_NULLPTR, _("{name} is null.", name="workspace"))
+    if size < (asked := executor.workspace_size):
+        text = _("workspaceSize is {size}, but phase 1 asked for {asked}.", size=size, asked=asked)
+        raise Rejected(codes.ACLNN_ERR_PARAM_INVALID, text)
 
     if executor.used and workspace:
         _refuse_strides(executor)
@@ -110,16 +107,12 @@ def _refuse_strides(executor: Executor) -> None:
     for name, view in executor.views.items():
         if view.contiguous:
             continue
-        problem = (
-            f"{name} has strides {view.strides}, but a contiguous tensor of shape {view.shape} "
-            f"has {row_major(view.shape)}."
-        )
+        text = _("{name} has strides {strides}.", name=name, strides=view.strides) + " "
+        text += _("Make it contiguous, with strides {strides}.", strides=row_major(view.shape))
         if name in INPUTS:
             executor.released = not executor.repeatable  # only the first three rejections spare it
-            raise Rejected(codes.ACLNN_ERR_INNER, problem)
-        raise ModelDiagnostic(
-            "strided-output", f"{problem} The kernel would ignore them: make it contiguous."
-        )
+            raise Rejected(codes.ACLNN_ERR_INNER, text)
+        raise ModelDiagnostic("strided-output", text)
 
 
 def _refuse_overlaps(device: Device, task: Task, stream: Stream) -> None:
@@ -127,22 +120,19 @@ def _refuse_overlaps(device: Device, task: Task, stream: Stream) -> None:
     for written in task.writes:
         for span in spans:
             if span is not written and span.overlaps(written):
-                raise ModelDiagnostic(
-                    "overlap",
-                    f"{span.name} and {written.name} share bytes. Give each output and the "
-                    "workspace memory of its own.",
-                )
-    elsewhere = [
-        (other, each) for other in device.streams if other is not stream for each in other.queue
-    ]
-    for other, queued in elsewhere:
-        for span in spans:
-            if queued.clash(span, writing=span in task.writes):
-                raise ModelDiagnostic(
-                    "stream-race",
-                    f"Work queued on {other.name} still uses the bytes of {span.name}. Streams "
-                    "do not wait for each other: synchronise that one first.",
-                )
+                text = _("{one} and {other} share bytes.", one=span.name, other=written.name) + " "
+                text += _("Each output and the workspace need their own memory.")
+                raise ModelDiagnostic("overlap", text)
+    others = [other for other in device.streams if other is not stream]
+    for other, span in product(others, spans):
+        if any(queued.clash(span, writing=span in task.writes) for queued in other.queue):
+            text = _(
+                "Work queued on {stream} still uses the bytes of {name}. Streams do not wait for "
+                "each other, so synchronise that one first.",
+                stream=other,
+                name=span.name,
+            )
+            raise ModelDiagnostic("stream-race", text)
 
 
 @logged
@@ -180,17 +170,15 @@ def _repoint(
 ) -> int:
     live = _not_null(executor)
     if calls.handle("tensor", tensor, Tensor) is None:
-        raise Rejected(codes.ACLNN_ERR_INNER_NULLPTR, "tensor is null.")
+        raise Rejected(codes.ACLNN_ERR_INNER_NULLPTR, _("{name} is null.", name="tensor"))
     views = _repeatable(live).views
     if not 0 <= calls.integer("index", index) < len(slots):
-        raise Rejected(
-            codes.ACLNN_ERR_PARAM_INVALID, f"index is {index}, but must be 0 to {len(slots) - 1}."
-        )
+        text = _("index is {index}, but must be 0 to {last}.", index=index, last=len(slots) - 1)
+        raise Rejected(codes.ACLNN_ERR_PARAM_INVALID, text)
     name = slots[index]
     if name not in views:
-        raise Rejected(
-            codes.ACLNN_ERR_PARAM_INVALID, f"index {index} is {name}, which was null in phase 1."
-        )
+        text = _("index {index} is {name}, which was null in phase 1.", index=index, name=name)
+        raise Rejected(codes.ACLNN_ERR_PARAM_INVALID, text)
     pointer = aligned_address("addr", addr)
     views[name] = replace(views[name], data=pointer)
     if pointer:
@@ -201,14 +189,12 @@ def _repoint(
 def _not_null(executor: object) -> Executor:
     live = calls.handle("executor", executor, Executor)
     if live is None:
-        raise Rejected(codes.ACLNN_ERR_INNER_NULLPTR, "executor is null.")
+        raise Rejected(codes.ACLNN_ERR_INNER_NULLPTR, _("{name} is null.", name="executor"))
     return live
 
 
 def _repeatable(executor: Executor) -> Executor:
     if not executor.repeatable:
-        raise ModelDiagnostic(
-            "undocumented",
-            "This call is for a repeatable executor. Call aclSetAclOpExecutorRepeatable first.",
-        )
+        text = _("This call needs a repeatable executor. Call aclSetAclOpExecutorRepeatable first.")
+        raise ModelDiagnostic("undocumented", text)
     return executor

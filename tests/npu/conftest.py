@@ -100,10 +100,10 @@ def rig(device):
 
 @pytest.fixture
 def diagnosed():
-    """`with diagnosed(kind, pattern):` expects that diagnostic of the model's."""
+    """`with diagnosed(kind, pattern):` expects that diagnostic of the simulator's."""
 
     def expect(kind, pattern=""):
-        label = rf"^Model diagnostic, not a CANN error \({kind}\): .*{pattern}"
+        label = rf"^Simulator diagnostic, not a CANN error \({kind}\): .*{pattern}"
         return pytest.raises(npu.ModelDiagnostic, match=label)
 
     return expect

@@ -114,6 +114,24 @@ def test_a_wrong_batch_in_init_h_is_blamed_on_x(rig):
     assert message().startswith("x has shape (5, 3, 2), but must be (T, B, I) = (5, 7, 2)")
 
 
+@pytest.mark.parametrize("name", ["x", "initH", "initC", "yOut", "outputHOut", "outputCOut"])
+@pytest.mark.parametrize("both", [False, True])
+def test_a_batch_first_tensor_is_named(make_rig, name, both):
+    rig = make_rig(both=both)
+    first, batch, last = rig.shapes[name]
+    assert rig.phase_1(**{name: rig.tensor((batch, first, last))}) == 561002
+    assert f"{name} looks batch-first" in message()
+
+
+@pytest.mark.parametrize(
+    "name, shape",
+    [("x", (5, 9, 2)), ("initH", (2, 1, 4)), ("yOut", (3, 5, 4)), ("wIh", (2, 16))],
+)
+def test_another_wrong_shape_is_not_called_batch_first(rig, name, shape):
+    assert rig.phase_1(**{name: rig.tensor(shape)}) == 561002
+    assert "batch-first" not in message()
+
+
 def test_the_view_shape_counts_and_the_storage_shape_does_not(rig):
     def x(view, storage):
         return npu.aclCreateTensor(view, len(view), 1, None, 0, 2, storage, len(storage), None)

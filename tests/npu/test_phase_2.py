@@ -54,7 +54,7 @@ def test_success_means_only_that_the_work_is_queued(rig, device, diagnosed):
     assert len(device.snapshot().queued) == 1
     with diagnosed("read-before-sync", "yOut"):
         rig.read("yOut")
-    with diagnosed("write-before-sync", "writes x"):
+    with diagnosed("write-before-sync", "uses x"):
         rig.write("x", 0)
     assert (rig.read("x") == rig.host["x"]).all()
     assert npu.aclrtSynchronizeStream(None) == 0
@@ -87,7 +87,7 @@ def test_a_repeatable_executor_runs_again_and_must_be_destroyed(rig, device, dia
     assert (rig.finish()[0] == first).all()
     rig.write("x", 1)
     assert (rig.finish()[0] != first).any()
-    assert "executor 1 needs aclDestroyAclOpExecutor" in device.snapshot().leaks
+    assert "<executor 1> needs aclDestroyAclOpExecutor." in device.snapshot().leaks
     assert npu.aclDestroyAclOpExecutor(executor) == 0
     assert not any("executor" in leak for leak in device.snapshot().leaks)
     with diagnosed("use-after-destroy"):

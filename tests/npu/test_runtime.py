@@ -13,7 +13,7 @@ from course import npu
 TO_DEVICE, TO_HOST = npu.ACL_MEMCPY_HOST_TO_DEVICE, npu.ACL_MEMCPY_DEVICE_TO_HOST
 
 
-def test_importing_the_model_loads_no_framework():
+def test_importing_the_simulator_loads_no_framework():
     code = "import sys, course.npu as n; n.workspace_size(1, 1, 1, 1, True); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
     assert "numpy" in loaded and not {"torch", "pandas", "IPython", "matplotlib"} & set(loaded)
@@ -35,15 +35,15 @@ def test_the_life_of_the_runtime(diagnosed):
         assert npu.aclInit(None) == 0
 
 
-def test_a_leak_is_named_and_can_be_mended(rig, device, diagnosed):
+def test_a_leak_is_named_and_can_be_fixed(rig, device, diagnosed):
     rig.plan().finish()
     for buffer in rig.buffers.values():
         assert npu.aclrtFree(buffer) == 0
-    with diagnosed("leak", r"\(workspace\) needs aclrtFree; stream 1 needs aclrtDestroyStream"):
+    with diagnosed("leak", r"<workspace .* needs aclrtFree. <stream 1> needs aclrtDestroyStream"):
         npu.aclrtResetDevice(0)
     assert npu.aclrtFree(rig.workspace) == npu.aclrtDestroyStream(rig.stream) == 0
     assert npu.aclrtResetDevice(0) == 0
-    with diagnosed("leak", "aclDestroyTensor; and 11 more"):
+    with diagnosed("leak", "Still held: 14. .* needs aclDestroyTensor"):
         npu.aclFinalize()
     assert {npu.aclDestroyTensor(tensor) for tensor in rig.tensors.values()} == {0}
     assert npu.aclFinalize() == 0

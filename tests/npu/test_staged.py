@@ -5,7 +5,7 @@ import torch
 from course import npu
 from course.catalog import EXERCISES
 from course.errors import CourseError
-from course.npu.staged import call_operator
+from course.npu.staged import BadStatus, call_operator
 from course.npu.tiling import INPUTS
 
 
@@ -43,7 +43,11 @@ def test_what_cannot_be_described_is_named(arrays, words):
         call_operator(arrays, isbias=True, bidirection=False)
 
 
-def test_the_exercises_judged_by_the_model_agree_with_torch(lstm):
+def test_each_status_is_an_error_of_its_own_kind():
+    assert [BadStatus(code).kind for code in (161001, 561002)] == ["status-161001", "status-561002"]
+
+
+def test_the_exercises_judged_by_the_simulator_agree_with_torch(lstm):
     x, h, c = torch.randn(6, 3, 4), torch.randn(1, 3, 5), torch.randn(1, 3, 5)
     arrays = npu.host_arrays(lstm, x)
     weights = {name: arrays[name] for name in INPUTS[3:7]}
