@@ -1,15 +1,18 @@
 """Chapter 11: which inputs a forecaster really reads, and the forecast that comes of it."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from course import data
 from course.display.drawing import Box, Cell, Picture, number
 from course.errors import CourseError
+from course.widgets.drawing import Box, Cell, Picture, number
+from course.language import _, plural
 from course.widgets.explorer import Explorer, menu, slider
 
 Model = Callable[[Tensor], Tensor]
@@ -31,17 +34,19 @@ class Behaviour:
 def _one_each(model: Model, x: Tensor) -> Tensor:
     forecast = model(x)
     if not isinstance(forecast, Tensor) or forecast.numel() != len(x):
-        raise CourseError("Each model must return a tensor with one number for each sample.")
+        raise CourseError(_("Each model must return a tensor with one number for each sample."))
     return forecast.flatten()
 
 
 def measure(model: Model, x: Tensor, y: Tensor, unscale: Model) -> Behaviour:
     """Follow the gradient of each of the first few forecasts, then score them all."""
+    if isinstance(model, nn.Module):
+        model = deepcopy(model).eval()
     with torch.enable_grad():
         probe = x[:SAMPLES].detach().clone().requires_grad_()
         first = _one_each(model, probe)
         if not first.requires_grad:
-            raise CourseError("The explorer follows gradients, so a model must not detach them.")
+            raise CourseError(_("The explorer follows gradients, so a model must not detach them."))
         slopes = [
             torch.autograd.grad(each, probe, retain_graph=True, materialize_grads=True)[0]
             for each in first
@@ -54,22 +59,22 @@ def measure(model: Model, x: Tensor, y: Tensor, unscale: Model) -> Behaviour:
 
 
 def _verdict(seen: set[tuple[int, int]], sample: int, steps: int) -> str:
-    own = sum(b == sample for b, _ in seen)
-    others = len({b for b, _ in seen} - {sample})
-    company = "no other sample" if not others else f"{others} other sample{'s' * (others > 1)}"
-    return f"forecast[{sample}] reads {own} of its own {steps} steps, and {company}."
+    samples = [step[0] for step in seen]
+    own, others = samples.count(sample), len(set(samples) - {sample})
+    text = _("forecast[{k}] reads {own} of its own {steps} steps.", k=sample, own=own, steps=steps)
+    return text + " " + plural("It reads {n} other sample.", "It reads {n} other samples.", others)
 
 
 def _draw_reading(picture: Picture, behaviour: Behaviour, steps: int, sample: int) -> Box:
     def step(b: int, t: int) -> Cell:
         readers = [k for k, seen in enumerate(behaviour.seen) if (b, t) in seen]
-        names = ", ".join(f"forecast[{k}]" for k in readers) or "no forecast"
         read = sample in readers
-        text, tone = ("leak", "bad") if read and b != sample else ("read" * read, "feature")
-        links, note = [f"y:{k}" for k in readers], f"x[{b}, {t}] reaches {names}."
+        text, tone = (_("other"), "bad") if read and b != sample else (_("own") * read, "feature")
+        links = [f"y:{k}" for k in readers]
+        note = _("These forecasts read x[{b}, {t}]: {readers}.", b=b, t=t, readers=readers)
         return Cell(text, tone, 0.06 + 0.3 * read, f"x:{b}:{t}", links, note, read)
 
-    def forecast(b: int, _: int) -> Cell:
+    def forecast(b: int, column: int) -> Cell:
         seen = behaviour.seen[b]
         links, note = [f"x:{k}:{t}" for k, t in sorted(seen)], _verdict(seen, b, steps)
         return Cell(
@@ -95,17 +100,17 @@ def _draw_forecast(
     picture.line([(LEFT, top), (LEFT, bottom), (LEFT + CHART_WIDTH, bottom)], width=1)
     for value, height in ((high, top), (low, bottom)):
         picture.text(LEFT - 6, height + 4, number(value), "muted", size=11, anchor="end")
-    for values, tone, name in ((actual, "muted", "actual"), (forecast, "batch", "forecast")):
+    for values, name, dashed in ((actual, _("actual"), True), (forecast, _("forecast"), False)):
         points = [
             (LEFT + CHART_WIDTH * k / (len(values) - 1), bottom - CHART_HEIGHT * (v - low) / span)
             for k, v in enumerate(values)
         ]
-        dashed = name == "actual"
+        tone = "muted" if dashed else "batch"
         picture.line(points, tone, width=1.5 if dashed else 2.2, dashed=dashed)
         left = LEFT + (500 if dashed else 610)
         picture.line([(left, bottom + 16), (left + 24, bottom + 16)], tone, dashed=dashed)
         picture.text(left + 30, bottom + 20, name, tone, size=12)
-    picture.text(LEFT, bottom + 20, f"the first {len(actual)} samples", "muted", size=12)
+    picture.text(LEFT, bottom + 20, _("samples 0 to {last}", last=len(actual) - 1), "muted", size=12)
 
 
 def draw_bug(
@@ -113,7 +118,7 @@ def draw_bug(
 ) -> Picture:
     behaviour = behaviours[name]
     verdict = _verdict(behaviour.seen[sample], sample, steps)
-    score = f"Its mean absolute error is {behaviour.error:.1f}."
+    score = _("The mean absolute error is {error}.", error=f"{behaviour.error:.1f}")
     picture = Picture(f"{name}: {verdict} {score}")
     picture.code(0, 0, f"forecast = models[{name!r}](x)")
     picture.text(0, 52, verdict, bold=True)
@@ -128,9 +133,9 @@ def _averages_of_three_hours() -> tuple[dict[str, Model], Tensor, Tensor]:
     rentals = torch.tensor(data.bikes_every_hour()["rentals"].to_numpy("float32"))
     windows = rentals[4000:4200].unfold(0, 8, 1)
     models: dict[str, Model] = {
-        "no bug": lambda x: x[:, -3:, 0].mean(1),
-        "reshape for transpose": lambda x: x.reshape(7, -1)[-3:].mean(0),
-        "the wrong steps": lambda x: x[:, :3, 0].mean(1),
+        "correct": lambda x: x[:, -3:, 0].mean(1),
+        "reshaped": lambda x: x.reshape(7, -1)[-3:].mean(0),
+        "first_steps": lambda x: x[:, :3, 0].mean(1),
     }
     return models, windows[:, :-1, None], windows[:, -1]
 
@@ -141,22 +146,21 @@ def bug_explorer(
     y: Tensor | None = None,
     unscale: Model = lambda values: values,
 ) -> Explorer:
-    """Compare named forecasters on windows `x`, (B, T, F), whose right answers are `y`, (B,).
+    """Compare named forecasters on windows `x`, (B, T, F), whose labels are `y`, (B,).
 
-    `unscale` turns forecasts and answers back into their real units.
+    `unscale` turns forecasts and labels back into their real units.
     """
     if models is None and x is None and y is None:
         models, x, y = _averages_of_three_hours()
     if not isinstance(models, Mapping) or not models:
-        raise CourseError('Name each model, as in bug_explorer({"mine": model}, x, y).')
-    tensors = isinstance(x, Tensor) and isinstance(y, Tensor)
-    if x is None or y is None or not tensors or x.ndim != 3 or y.shape != x.shape[:1]:
-        raise CourseError("Pass the windows as a tensor (B, T, F), and their answers as (B,).")
+        raise CourseError(_("Name each model, as in bug_explorer(dict(mine=model), x, y)."))
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or x.ndim != 3 or y.shape != x.shape[:1]:
+        raise CourseError(_("Pass the windows as a tensor (B, T, F), and their labels as (B,)."))
     if len(x) < SAMPLES:
-        raise CourseError(f"Pass at least {SAMPLES} windows, so that a leak has room to show.")
+        raise CourseError(_("Pass at least {count} windows.", count=SAMPLES))
     behaviours = {name: measure(model, x, y, unscale) for name, model in models.items()}
     return Explorer(
         partial(draw_bug, behaviours, unscale(y)[:PLOTTED].tolist(), x.shape[1]),
-        name=menu("model", list(models)),
-        sample=slider("follow sample", 0, SAMPLES - 1, 2),
+        name=menu(_("model"), list(models)),
+        sample=slider(_("follow sample"), 0, SAMPLES - 1, 2),
     )

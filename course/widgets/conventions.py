@@ -5,13 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from course.display.drawing import Box, Cell, Picture
-from course.display.palette import tone_of
+from course.widgets.drawing import Box, Cell, Picture
+from course.language import _, later
 from course.widgets.explorer import Explorer, buttons
 from course.widgets.framework_layouts import (
     FRAMEWORKS,
     KERAS,
-    NAMES,
     ONNX,
     ORDERS,
     TORCH,
@@ -25,18 +24,28 @@ from course.widgets.framework_layouts import (
     layout,
 )
 
-_ROLES = {"i": "input", "f": "forget", "o": "output", "r": "reset", "z": "update"}
+_LABELS = {
+    "w_ih": later("input weights"),
+    "w_hh": later("recurrent weights"),
+    "bias": later("bias"),
+    "input": later("input"),
+    "output": later("output"),
+}
+_GATES = {
+    "i": later("It belongs to unit {unit} of the input gate."),
+    "f": later("It belongs to unit {unit} of the forget gate."),
+    "o": later("It belongs to unit {unit} of the output gate."),
+    "r": later("It belongs to unit {unit} of the reset gate."),
+    "z": later("It belongs to unit {unit} of the update gate."),
+    **dict.fromkeys("gn", later("It belongs to unit {unit} of the candidate.")),
+}
 _LESSONS = {
-    "input weights": (
-        "Keras stores (in, out). PyTorch and ONNX store (out, in), and ONNX adds an axis D."
-    ),
-    "recurrent weights": (
-        "The gate blocks move as they do in the input weights. The H that reads h stays in order."
-    ),
-    "input": "Keras is batch-first and ONNX Runtime time-first. PyTorch is shown with its default.",
-    "output": "With two directions. ONNX gives them an axis, where the others join them to H.",
-    "LSTM": "An LSTM uses only the sum of its two biases, so Keras keeps just one.",
-    "GRU": "A GRU's reset gate scales part of the second bias, so all three frameworks keep both.",
+    "w_ih": later("Keras stores (in, out). PyTorch and ONNX store (out, in). ONNX adds an axis D."),
+    "w_hh": later("The blocks move as in the input weights. The axis that meets h keeps its order."),
+    "input": later("Keras is batch-first. ONNX Runtime is time-first, like PyTorch by default."),
+    "output": later("ONNX gives the two directions an axis. The others join them on the last axis."),
+    "LSTM": later("An LSTM uses only the sum of its two biases, so Keras keeps just one."),
+    "GRU": later("A GRU's reset gate multiplies part of the second bias, so both biases are kept."),
 }
 
 
@@ -70,18 +79,20 @@ class _Drawing:
             step, sample, last = np.unravel_index(
                 id, (T, B, F if self.tensor == "input" else D * H)
             )
-            words = f"sample {sample}, step {step}, "
-            if self.tensor == "input":
-                return f"{words}feature {last}", "batch", 0.06 + 0.2 * sample
-            way = ("forward", "backward")[last // H]
-            tone = ("batch", "direction")[last // H]
-            return f"{words}{way} unit {last % H}", tone, 0.06 + 0.17 * sample
-        width = {"input weights": F, "recurrent weights": H, "bias": 1}[self.tensor]
+            words = _("It belongs to step {step} of sample {sample}.", step=step, sample=sample)
+            tone = "direction" if last >= H else "batch"
+            if self.tensor == "output":
+                way = _("Its direction is backward.") if last >= H else _("Its direction is forward.")
+                words += f" {way}"
+            return words, tone, 0.06 + 0.17 * sample
+        width = {"w_ih": F, "w_hh": H, "bias": 1}[self.tensor]
         gates = ORDERS[self.cell][TORCH]
         block, unit = divmod(id // width % (len(gates) * H), H)
-        role = f"{_ROLES[gates[block]]} gate" if gates[block] in _ROLES else "candidate"
-        reads = {F: f", reading feature {id % F}", H: f", reading h[{id % H}]"}.get(width, "")
-        return f"unit {unit} of the {role}{reads}", "hidden", 0.04 + 0.14 * block
+        words = _(_GATES[gates[block]], unit=unit)
+        if self.tensor != "bias":
+            name = "x" if self.tensor == "w_ih" else "h"
+            words += " " + _("It multiplies {name}[{index}].", name=name, index=id % width)
+        return words, "hidden", 0.04 + 0.14 * block
 
     def grid(
         self, side: int, part: Part, x: float, y: float, size: tuple[int, int], *lead: int
@@ -95,7 +106,7 @@ class _Drawing:
             words, tone, strength = self.meaning(id)
             place = ", ".join(map(str, (*lead, row, column)[-part.ids.ndim :]))
             working = " + ".join(map(str, terms)) or "0"
-            note = f"{self.frameworks[side]}: {part.name}[{place}] = {working}, {words}"
+            note = f"{self.frameworks[side]}: {part.name}[{place}] = {working}. {words}"
             key = f"e{id % (4 * H) if self.summed else id}"
             return Cell(str(sum(terms)), tone, strength, key, note=note)
 
@@ -186,9 +197,9 @@ class _Drawing:
 
 def draw_conventions(source: str, target: str, cell: str, tensor: str) -> Picture:
     code = conversion(source, target, cell, tensor)
-    lesson = _LESSONS[cell if tensor == "bias" else tensor]
+    lesson = _(_LESSONS[cell if tensor == "bias" else tensor])
     spoken = "; ".join(code.splitlines())
-    picture = Picture(f"The {cell}'s {tensor}, from {source} to {target}: {spoken}. {lesson}")
+    picture = Picture(f"{cell}, {source} → {target}: {spoken}. {lesson}")
     strip = picture.code(0, 0, code)
     picture.text(0, strip.bottom + 20, lesson)
     drawing, top = _Drawing(picture, source, target, cell, tensor), strip.bottom + 42
@@ -205,8 +216,8 @@ def framework_explorer() -> Explorer:
     """Pick two frameworks and a tensor, and see both layouts and the conversion."""
     return Explorer(
         draw_conventions,
-        source=buttons("from", FRAMEWORKS),
-        target=buttons("to", FRAMEWORKS, ONNX),
-        cell=buttons("cell", list(ORDERS)),
-        tensor=buttons("tensor", list(NAMES)),
+        source=buttons(_("from"), FRAMEWORKS),
+        target=buttons(_("to"), FRAMEWORKS, ONNX),
+        cell=buttons(_("cell"), list(ORDERS)),
+        tensor=buttons(_("tensor"), [(_(label), key) for key, label in _LABELS.items()]),
     )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from course.language import _
+
 FRAMEWORKS = TORCH, KERAS, ONNX = "PyTorch", "Keras", "ONNX"
 B, T, F, H, D = 3, 4, 2, 5, 2
 # The candidate has one letter here, though Keras and ONNX call it c in an LSTM and h in a GRU.
@@ -12,8 +14,8 @@ ORDERS = {
     "GRU": {TORCH: "rzn", KERAS: "zrn", ONNX: "zrn"},
 }
 NAMES = {
-    "input weights": {TORCH: "w_ih", KERAS: "kernel", ONNX: "W"},
-    "recurrent weights": {TORCH: "w_hh", KERAS: "recurrent", ONNX: "R"},
+    "w_ih": {TORCH: "w_ih", KERAS: "kernel", ONNX: "W"},
+    "w_hh": {TORCH: "w_hh", KERAS: "recurrent", ONNX: "R"},
     "bias": {KERAS: "bias", ONNX: "bias"},
     "input": {TORCH: "x", KERAS: "x", ONNX: "X"},
     "output": {TORCH: "output", KERAS: "output", ONNX: "Y"},
@@ -50,7 +52,7 @@ def layout(framework: str, cell: str, tensor: str) -> list[Part]:
         if framework == ONNX:
             return [Part(name, f"D {2 * gates}H", both.reshape(1, -1))]
         return [Part(name, "4H", rows) if cell == "LSTM" else Part(name, "2 3H", both)]
-    inner, width = ("F", F) if tensor == "input weights" else ("H", H)
+    inner, width = ("F", F) if tensor == "w_ih" else ("H", H)
     ids = np.arange(gates * H * width).reshape(-1, width)[rows]
     if framework == KERAS:
         return [Part(name, f"{inner} {gates}H", ids.T)]
@@ -77,7 +79,7 @@ def _bias_code(source: str, target: str, cell: str, order: list[int]) -> str:
 def conversion(source: str, target: str, cell: str, tensor: str) -> str:
     """Code that turns the source's arrays into the target's, with the chapter's `reorder`."""
     if source == target:
-        return "# The same framework, so there is nothing to convert."
+        return "# " + _("The framework is the same, so there is nothing to convert.")
     order = [ORDERS[cell][source].index(gate) for gate in ORDERS[cell][target]]
     if tensor == "bias":
         return _bias_code(source, target, cell, order)

@@ -1,4 +1,4 @@
-"""Chapter 12: the host and the device after each stage, from the NPU model's snapshots."""
+"""Chapter 12: the host and the device after each stage, from the simulator's snapshots."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,82 +9,71 @@ import numpy as np
 import torch
 
 from course import npu
-from course.display.drawing import Box, Cell, Picture
+from course.language import _, later
 from course.npu.staged import STAGES, BadStatus, StagedCall
 from course.npu.tiling import AXES, INPUTS, OUTPUTS
 from course.widgets.explorer import Explorer, menu, slider, switch
+from course.widgets.npu_steps import STEPS
 
 T, B, F, H = 6, 3, 4, 5
 ROW = 21
 NAMES, TENSORS, ARRAYS, BUFFERS = 186, 488, 566, 700  # the left edge of each column
 
-# Each stage's name in the list, its code, and what to notice.
+# Each stage's code, and what to notice.
 _STORY = {
     "start": (
-        "start",
         "aclInit(nullptr);  aclrtSetDevice(0);  aclrtCreateStream(stream)",
-        "The arrays are on the host. The device has nothing but an empty queue.",
+        later("The arrays are on the host. The device has only an empty queue."),
     ),
     "allocate": (
-        "allocate",
         "aclrtMalloc(buffer, array.nbytes, ACL_MEM_MALLOC_HUGE_FIRST)",
-        "Every tensor gets a buffer, the outputs too. A buffer has a size but no shape.",
+        later("Every tensor gets a buffer, the outputs too. A buffer has a size but no shape."),
     ),
     "copy_in": (
-        "copy in",
         "aclrtMemcpy(buffer, array.nbytes, array, array.nbytes, ACL_MEMCPY_HOST_TO_DEVICE)",
-        "The bytes of the inputs cross over. The outputs have nothing to send.",
+        later("The bytes of the inputs go to the device. The outputs have nothing to send."),
     ),
     "describe": (
-        "describe",
-        "aclCreateTensor(shape, rank, ACL_FLOAT16, nullptr, 0, ACL_FORMAT_ND, shape, rank, buffer)",
-        "An aclTensor says how to read a buffer. Nothing on the device changes.",
+        "aclCreateTensor(shape, ndim, ACL_FLOAT16, nullptr, 0, ACL_FORMAT_ND, shape, ndim, buffer)",
+        later("An aclTensor says how to read a buffer. Nothing on the device changes."),
     ),
     "phase_1": (
-        "phase 1",
         "aclnnBidirectionLSTMGetWorkspaceSize(x, initH, ..., outputCOut, size, executor)",
-        "The descriptions are checked and a plan is made. No value is read.",
+        later("Phase 1 checks the descriptions and makes a plan. It reads no values."),
     ),
     "reserve": (
-        "workspace",
         "aclrtMalloc(workspace, size.value, ACL_MEM_MALLOC_HUGE_FIRST)",
-        "The caller allocates the scratch memory that phase 1 asked for.",
+        later("We allocate the workspace that phase 1 asked for."),
     ),
     "phase_2": (
-        "phase 2",
         "aclnnBidirectionLSTM(workspace.value, size.value, executor.value, stream.value)",
-        "The work joins the queue, and the executor is spent. The outputs are still unwritten.",
+        later("The task joins the queue, and the executor is released. The outputs are empty."),
     ),
     "wait": (
-        "wait",
         "aclrtSynchronizeStream(stream.value)",
-        "The host waits for the queue to empty. Only then are the outputs sure to exist.",
+        later("The host waits until the queue is empty. Now the outputs are sure to exist."),
     ),
     "copy_out": (
-        "copy out",
         "aclrtMemcpy(array, array.nbytes, buffer, array.nbytes, ACL_MEMCPY_DEVICE_TO_HOST)",
-        "The three results cross back, as fp16.",
+        later("The three results come back to the host, as fp16."),
     ),
     "release": (
-        "release",
         "aclDestroyTensor(t); aclrtFree(p); aclrtDestroyStream(s); aclrtResetDevice(0); "
         "aclFinalize()",
-        "Everything that was created is given back.",
+        later("We give back everything that we created."),
     ),
 }
+Stage = Callable[[StagedCall], None]
 
 
-def _change(name: str, spoil: Callable[[np.ndarray], np.ndarray]) -> Callable[[StagedCall], None]:
+def _start_with(name: str, change: Callable[[np.ndarray], np.ndarray] | None = None) -> Stage:
+    """Start with one array changed, or else null."""
+
     def start(call: StagedCall) -> None:
-        call.host[name] = np.ascontiguousarray(spoil(call.host[name]))
-        call.start()
-
-    return start
-
-
-def _drop(name: str) -> Callable[[StagedCall], None]:
-    def start(call: StagedCall) -> None:
-        call.host.pop(name, None)
+        if change:
+            call.host[name] = np.ascontiguousarray(change(call.host[name]))
+        else:
+            call.host.pop(name, None)
         call.start()
 
     return start
@@ -105,23 +94,28 @@ def _keep_workspace(call: StagedCall) -> None:
     call.release()
 
 
-# The stage that each fault spoils, and what runs in its place.
-FAULTS: dict[str, tuple[str, Callable[[StagedCall], None]]] = {
-    "nothing": ("", StagedCall.start),
-    "pass null for initH": ("start", _drop("initH")),
-    "pass null for bHhOptional": ("start", _drop("bHhOptional")),
-    "leave x as float32": ("start", _change("x", lambda x: x.astype(np.float32))),
-    "leave x batch-first": ("start", _change("x", lambda x: x.swapaxes(0, 1))),
-    "reshape a batch-first x to (T, B, F)": (
+# Each fault's label, the stage that it changes, and what runs in that stage's place.
+FAULTS: dict[str, tuple[str, str, Stage]] = {
+    "none": (later("none"), "", StagedCall.start),
+    "null-state": (later("pass null for initH"), "start", _start_with("initH")),
+    "null-bias": (later("pass null for bHhOptional"), "start", _start_with("bHhOptional")),
+    "fp32": (later("leave x as float32"), "start", _start_with("x", lambda x: x.astype("f4"))),
+    "batch-first": (
+        later("leave x batch-first"),
         "start",
-        _change("x", lambda x: x.swapaxes(0, 1).reshape(x.shape)),
+        _start_with("x", lambda x: x.swapaxes(0, 1)),
     ),
-    "forget to copy x in": ("copy_in", lambda call: call.copy_in(INPUTS[1:])),
-    "halve the workspace size": ("reserve", _halve_size),
-    "run phase 2 twice": ("phase_2", lambda call: call.run(["phase_2", "phase_2"])),
-    "free the workspace after phase 2": ("phase_2", _free_early),
-    "skip the wait": ("wait", lambda call: None),
-    "never free the workspace": ("release", _keep_workspace),
+    "reshaped": (
+        later("reshape a batch-first x"),
+        "start",
+        _start_with("x", lambda x: x.swapaxes(0, 1).reshape(x.shape)),
+    ),
+    "no-copy": (later("forget to copy x in"), "copy_in", lambda call: call.copy_in(INPUTS[1:])),
+    "half-size": (later("halve the workspace size"), "reserve", _halve_size),
+    "twice": (later("run phase 2 twice"), "phase_2", lambda call: call.run(["phase_2"] * 2)),
+    "early-free": (later("free the workspace after phase 2"), "phase_2", _free_early),
+    "no-wait": (later("skip the wait"), "wait", lambda call: None),
+    "no-free": (later("never free the workspace"), "release", _keep_workspace),
 }
 
 
@@ -144,12 +138,12 @@ def moments(fault: str, isbias: bool, bidirection: bool) -> list[Moment]:
         lstm, x = torch.nn.LSTM(F, H, bias=isbias, bidirectional=bidirection), torch.randn(T, B, F)
         expected = lstm(x)[0].numpy()
     arrays = {name: a for name, a in npu.host_arrays(lstm, x).items() if a is not None}
-    call, (spoilt, instead) = StagedCall(arrays, isbias, bidirection), FAULTS[fault]
+    call, (changed, instead) = StagedCall(arrays, isbias, bidirection), FAULTS[fault][1:]
     seen, failure = [], ""
     with npu.Device() as device:
         for stage in STAGES:
             try:
-                (instead if stage == spoilt else getattr(StagedCall, stage))(call)
+                (instead if stage == changed else getattr(StagedCall, stage))(call)
             except BadStatus as error:
                 failure = str(error.status)
             except npu.ModelDiagnostic as error:
@@ -163,16 +157,16 @@ def moments(fault: str, isbias: bool, bidirection: bool) -> list[Moment]:
     return seen
 
 
-def _draw_stages(picture: Picture, top: float, seen: list[Moment], spoilt: str) -> None:
+def _draw_stages(picture: Picture, top: float, seen: list[Moment], changed: str) -> None:
     for index, stage in enumerate(STAGES):
         y, done = top + 38 * index, index < len(seen)
         failure = seen[index].failure if done else ""
         tone = "bad" if failure else "ink" if done else "muted"
         current = index == len(seen) - 1
         picture.rect(Box(0, y, 160, 32), tone, strength=0.12 * done, outline=2 * current)
-        picture.text(8, y + 21, f"{index + 1} {_STORY[stage][0]}", tone, bold=current)
+        picture.text(8, y + 21, f"{index + 1} {_(STEPS[stage][0])}", tone, bold=current)
         if done:
-            mark = "✗" if failure else "spoilt" if stage == spoilt else "✓"
+            mark = "✗" if failure else "!" if stage == changed else "✓"
             picture.text(152, y + 21, mark, "good" if mark == "✓" else "bad", anchor="end")
 
 
@@ -183,14 +177,15 @@ def _buffer_cell(name: str, now: Moment) -> Cell | None:
         block = next((b for b in blocks.values() if b.role == name), block)
     if block is None:
         return None
-    state = "scratch" if name == "workspace" else "unwritten"
+    size = f"{block.size:,} B"
+    text = size if name == "workspace" else _("{size}: empty", size=size)
     if block.written and name in now.host:
-        state = f"{np.frombuffer(block.data, now.host[name].dtype)[0]:z.2f} …"
-    note = f"The buffer of {name}: {block.size:,} bytes at {block.address:#x}."
+        text = f"{size}: {np.frombuffer(block.data, now.host[name].dtype)[0]:z.2f} …"
+    note = _("The buffer of {name} has {size} bytes.", name=name, size=f"{block.size:,}")
     tone, strength = ("hidden" if name in OUTPUTS else "feature", 0.3)
     if not block.written:
         tone, strength = "muted", 0.04
-    return Cell(f"{block.size:,} bytes: {state}", tone, strength, name, note=note)
+    return Cell(text, tone, strength, name, note=note)
 
 
 def _draw_row(picture: Picture, y: float, name: str, now: Moment, stage: str) -> None:
@@ -207,20 +202,17 @@ def _draw_row(picture: Picture, y: float, name: str, now: Moment, stage: str) ->
         letters = ["B", "T", "F"]
     picture.shape(NAMES, y + 14, name, list(zip(letters, array.shape)))
     waiting = name in OUTPUTS and not array.any()
-    sums = f"{' × '.join(map(str, array.shape))} numbers × {array.itemsize} bytes = {array.nbytes}"
-    text = "empty" if waiting else f"{array.flat[0]:z.2f} …"
+    sums = f"{' × '.join(map(str, array.shape))} × {array.itemsize} = {array.nbytes}"
+    text = _("empty") if waiting else f"{array.flat[0]:z.2f} …"
     tone = "muted" if waiting else "hidden" if name in OUTPUTS else "feature"
-    note = f"{name} on the host: {sums} bytes."
+    note = _("On the host, {name} takes {product} bytes.", name=name, product=sums)
     picture.cell(
         Box(ARRAYS, y, 70, ROW - 2), Cell(text, tone, 0.04 if waiting else 0.3, name, note=note)
     )
     for tensor in now.device.tensors:
         if tensor.address == now.addresses.get(name):
             kind = "fp16" if tensor.data_type == npu.ACL_FLOAT16 else "fp32"
-            note = (
-                f"Read the bytes at {tensor.address:#x} as {kind}, with shape {tensor.shape} and "
-                f"strides {tensor.strides}."
-            )
+            note = _("Read the buffer as {dtype} of shape {shape}.", dtype=kind, shape=tensor.shape)
             picture.cell(Box(TENSORS, y, 70, ROW - 2), Cell(kind, "layer", 0.2, name, note=note))
     ends = [(ARRAYS + 78, y + 10), (BUFFERS - 6, y + 10)]
     if stage == "copy_in" and buffer and buffer.tone != "muted":
@@ -231,17 +223,16 @@ def _draw_row(picture: Picture, y: float, name: str, now: Moment, stage: str) ->
 
 def _draw_plan_and_queue(picture: Picture, y: float, now: Moment) -> None:
     for executor in now.device.executors:
-        state = "spent" if executor.released else "ready"
-        text = f"executor: {state}; asked for {executor.workspace_size:,} bytes"
-        note = "The plan holds the shapes, the switches and the address of each tensor."
+        text = _("executor: released") if executor.released else _("executor: ready")
+        note = _("The plan holds the shapes, the switches and the address of each tensor.")
         plan = Cell(text, "layer", 0.04 if executor.released else 0.3, "plan", [*now.host], note)
         picture.cell(Box(NAMES, y, ARRAYS + 70 - NAMES, 26), plan)
     if now.device.streams:
-        queue = Cell("stream: empty", "muted", 0.04, "queue", note="No work is waiting.")
+        queue = Cell(_("stream: empty"), "muted", 0.04, "queue", note=_("No work is waiting."))
         for task in now.device.queued:
-            note = f"The task will read {len(task.reads)} buffers and write {len(task.writes)}."
+            note = _("The task will read or write each of the marked buffers.")
             links = [*task.reads, *task.writes]
-            queue = Cell("stream: 1 task waiting", "time", 0.35, "queue", links, note, marked=True)
+            queue = Cell(_("stream: 1 task"), "time", 0.35, "queue", links, note, marked=True)
         picture.cell(Box(BUFFERS, y, 165, 26), queue)
 
 
@@ -249,37 +240,38 @@ def _outcome(now: Moment, stage: str) -> tuple[str, str, str]:
     """A tone, a headline and the detail."""
     detail = now.device.calls[-1].message or ""
     if now.failure.isdigit():
-        return "bad", f"Status {now.failure}, {npu.status_name(int(now.failure))}", detail
+        name = npu.status_name(int(now.failure))
+        return "bad", _("The status is {code}, {name}.", code=now.failure, name=name), detail
     if now.failure:
-        return "bad", f"The model's own diagnostic, with no CANN status: {now.failure}", detail
+        return "bad", _("The simulator raises a diagnostic: {kind}.", kind=now.failure), detail
     if stage not in ("copy_out", "release"):
-        return "ink", "Every status so far is 0.", ""
-    detail = f"The largest difference from nn.LSTM's output is {now.gap:.4f}."
+        return "ink", _("Every status so far is 0."), ""
+    detail = _("The largest difference from nn.LSTM's output is {gap}.", gap=f"{now.gap:.4f}")
     if now.gap > 2e-3:
-        return "bad", "Every status is 0, and the answer is wrong.", detail
-    return "good", "Every status is 0, and the answer is right.", detail
+        return "bad", _("Every status is 0, and the answer is wrong."), detail
+    return "good", _("Every status is 0, and the answer is right."), detail
 
 
 def draw_call(step: int, fault: str, isbias: bool, bidirection: bool) -> Picture:
     seen = moments(fault, isbias, bidirection)[:step]
-    now, stage, spoilt = seen[-1], STAGES[len(seen) - 1], FAULTS[fault][0]
-    title, code, lesson = _STORY[stage]
+    now, stage, changed = seen[-1], STAGES[len(seen) - 1], FAULTS[fault][1]
+    code, lesson = _STORY[stage][0], _(_STORY[stage][1])
     if now.failure:
-        lesson = f"The program stops here, at step {len(seen)}. The fault: {fault}."
-    elif stage == spoilt:
-        lesson = f"The fault goes in here: {fault}. Step on to see whether anything notices."
+        lesson = _("The program stops here.")
+    elif stage == changed:
+        lesson = _("The mistake is made here. Go to the next steps to see whether it is found.")
     tone, headline, detail = _outcome(now, stage)
-    picture = Picture(f"The two-phase call at step {len(seen)}, {title}. {lesson} {headline}")
+    picture = Picture(" ".join([_("The call is at step {n}.", n=len(seen)), lesson, headline]))
     picture.text(0, picture.code(0, 0, code).bottom + 20, lesson)
 
     top = 64
-    _draw_stages(picture, top + 6, seen, spoilt)
+    _draw_stages(picture, top + 6, seen, changed)
     picture.rect(Box(NAMES - 10, top, ARRAYS + 90 - NAMES, 386))
     picture.rect(Box(BUFFERS - 10, top, 185, 386))
-    picture.text(NAMES, top + 19, "Host", bold=True)
+    picture.text(NAMES, top + 19, _("Host"), bold=True)
     picture.text(TENSORS + 35, top + 19, "aclTensor", "muted", size=12, anchor="middle")
-    picture.text(ARRAYS + 35, top + 19, "array", "muted", size=12, anchor="middle")
-    picture.text(BUFFERS, top + 19, "Device (modelled)", bold=True)
+    picture.text(ARRAYS + 35, top + 19, _("array"), "muted", size=12, anchor="middle")
+    picture.text(BUFFERS, top + 19, _("Device (simulated)"), bold=True)
     for index, name in enumerate([*AXES, "workspace"]):
         _draw_row(picture, top + 29 + index * ROW, name, now, stage)
     _draw_plan_and_queue(picture, top + 351, now)
@@ -291,11 +283,11 @@ def draw_call(step: int, fault: str, isbias: bool, bidirection: bool) -> Picture
 
 
 def npu_explorer() -> Explorer:
-    """Step through the two-phase call on the CPU model, and break it on purpose."""
+    """Step through the two-phase call in the simulator, and make mistakes on purpose."""
     return Explorer(
         draw_call,
-        step=slider("step", 1, len(STAGES), 7),
-        fault=menu("break", list(FAULTS)),
+        step=slider(_("step"), 1, len(STAGES), 7),
+        fault=menu(_("mistake"), [(_(fault[0]), key) for key, fault in FAULTS.items()]),
         isbias=switch("isbias", True),
         bidirection=switch("bidirection", True),
     )

@@ -11,18 +11,18 @@ X, Y = torch.arange(6 * 7 * 2.0).reshape(6, 7, 2) / 100, torch.zeros(6)
 def read_by(model, sample=2):
     explorer = bug_explorer({"mine": model}, X, Y)
     explorer.controls["sample"].value = sample
-    return {cell.key: cell.text for cell in explorer.picture.cells if cell.text in ("read", "leak")}
+    return {cell.key: cell.text for cell in explorer.picture.cells if cell.text in ("own", "other")}
 
 
 def test_a_sound_layer_reads_every_step_of_its_own_sample():
     lstm = nn.LSTM(2, 1, batch_first=True)
-    assert read_by(lambda x: lstm(x)[0][:, -1]) == {f"x:2:{t}": "read" for t in range(7)}
+    assert read_by(lambda x: lstm(x)[0][:, -1]) == {f"x:2:{t}": "own" for t in range(7)}
     assert all(parameter.grad is None for parameter in lstm.parameters())
 
 
 def test_the_wrong_layout_reads_the_last_step_of_the_samples_before():
     lstm = nn.LSTM(2, 1)
-    expected = {"x:0:6": "leak", "x:1:6": "leak", "x:2:6": "read"}
+    expected = {"x:0:6": "other", "x:1:6": "other", "x:2:6": "own"}
     assert read_by(lambda x: lstm(x)[0][:, -1]) == expected
 
 
@@ -32,11 +32,17 @@ def test_the_error_is_in_real_units_and_a_column_does_not_broadcast():
     assert "error is 5.0." in explorer.picture.description
 
 
+def test_a_model_is_evaluated_without_dropout_and_keeps_its_mode():
+    model = nn.Sequential(nn.Dropout(1.0), nn.Flatten(), nn.Linear(14, 1))
+    assert len(read_by(model)) == 7
+    assert model.training
+
+
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
         ((nn.Linear(2, 1), X, Y), "Name each model"),
-        (({"m": lambda x: x[:, 0, 0]}, X, Y[:, None]), r"answers as \(B,\)"),
+        (({"m": lambda x: x[:, 0, 0]}, X, Y[:, None]), r"labels as \(B,\)"),
         (({"m": lambda x: x[:, 0, 0]}, X[:2], Y[:2]), "at least 5"),
         (({"m": lambda x: x}, X, Y), "one number for each sample"),
         (({"m": lambda x: x[:, 0, 0].detach()}, X, Y), "must not detach"),

@@ -62,19 +62,19 @@ def notes_by_key(*setting):
 
 def test_an_element_is_linked_to_its_new_place():
     assert [
-        "PyTorch: w_ih[15, 1] = 32, unit 0 of the output gate, reading feature 1",
-        "ONNX: W[0, 5, 1] = 32, unit 0 of the output gate, reading feature 1",
-    ] in notes_by_key("PyTorch", "ONNX", "LSTM", "input weights")
+        "PyTorch: w_ih[15, 1] = 32. It belongs to unit 0 of the output gate. It multiplies x[1].",
+        "ONNX: W[0, 5, 1] = 32. It belongs to unit 0 of the output gate. It multiplies x[1].",
+    ] in notes_by_key("PyTorch", "ONNX", "LSTM", "w_ih")
 
 
 def test_the_one_bias_of_keras_is_linked_to_both_of_its_terms():
     assert [
-        "PyTorch: b_ih[5] = 6, unit 0 of the forget gate",
-        "PyTorch: b_hh[5] = 26, unit 0 of the forget gate",
-        "Keras: bias[5] = 6 + 26, unit 0 of the forget gate",
+        "PyTorch: b_ih[5] = 6. It belongs to unit 0 of the forget gate.",
+        "PyTorch: b_hh[5] = 26. It belongs to unit 0 of the forget gate.",
+        "Keras: bias[5] = 6 + 26. It belongs to unit 0 of the forget gate.",
     ] in notes_by_key("PyTorch", "Keras", "LSTM", "bias")
 
 
 def test_the_blocks_are_lettered_in_each_frameworks_order():
-    picture = draw_conventions("PyTorch", "ONNX", "GRU", "recurrent weights")
+    picture = draw_conventions("PyTorch", "ONNX", "GRU", "w_hh")
     assert "".join(text for text, _ in picture.labels if len(text) == 1) == "rznzrn"
