@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from course import data
 from course.display.drawing import Box, Cell, Picture, number
 from course.errors import CourseError
-from course.widgets.drawing import Box, Cell, Picture, number
 from course.language import _, plural
 from course.widgets.explorer import Explorer, menu, slider
 
@@ -110,7 +109,9 @@ def _draw_forecast(
         left = LEFT + (500 if dashed else 610)
         picture.line([(left, bottom + 16), (left + 24, bottom + 16)], tone, dashed=dashed)
         picture.text(left + 30, bottom + 20, name, tone, size=12)
-    picture.text(LEFT, bottom + 20, _("samples 0 to {last}", last=len(actual) - 1), "muted", size=12)
+    picture.text(
+        LEFT, bottom + 20, _("samples 0 to {last}", last=len(actual) - 1), "muted", size=12
+    )
 
 
 def draw_bug(
@@ -154,7 +155,11 @@ def bug_explorer(
         models, x, y = _averages_of_three_hours()
     if not isinstance(models, Mapping) or not models:
         raise CourseError(_("Name each model, as in bug_explorer(dict(mine=model), x, y)."))
-    if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or x.ndim != 3 or y.shape != x.shape[:1]:
+    if (
+        not (isinstance(x, Tensor) and isinstance(y, Tensor))
+        or x.ndim != 3
+        or y.shape != x.shape[:1]
+    ):
         raise CourseError(_("Pass the windows as a tensor (B, T, F), and their labels as (B,)."))
     if len(x) < SAMPLES:
         raise CourseError(_("Pass at least {count} windows.", count=SAMPLES))

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from course.widgets.drawing import Box, Cell, Picture
+from course.display.drawing import Box, Cell, Picture
 from course.language import _, later
 from course.widgets.explorer import Explorer, buttons
 from course.widgets.framework_layouts import (
@@ -41,9 +41,13 @@ _GATES = {
 }
 _LESSONS = {
     "w_ih": later("Keras stores (in, out). PyTorch and ONNX store (out, in). ONNX adds an axis D."),
-    "w_hh": later("The blocks move as in the input weights. The axis that meets h keeps its order."),
+    "w_hh": later(
+        "The blocks move as in the input weights. The axis that meets h keeps its order."
+    ),
     "input": later("Keras is batch-first. ONNX Runtime is time-first, like PyTorch by default."),
-    "output": later("ONNX gives the two directions an axis. The others join them on the last axis."),
+    "output": later(
+        "ONNX gives the two directions an axis. The others join them on the last axis."
+    ),
     "LSTM": later("An LSTM uses only the sum of its two biases, so Keras keeps just one."),
     "GRU": later("A GRU's reset gate multiplies part of the second bias, so both biases are kept."),
 }
@@ -82,7 +86,9 @@ class _Drawing:
             words = _("It belongs to step {step} of sample {sample}.", step=step, sample=sample)
             tone = "direction" if last >= H else "batch"
             if self.tensor == "output":
-                way = _("Its direction is backward.") if last >= H else _("Its direction is forward.")
+                way = (
+                    _("Its direction is backward.") if last >= H else _("Its direction is forward.")
+                )
                 words += f" {way}"
             return words, tone, 0.06 + 0.17 * sample
         width = {"w_ih": F, "w_hh": H, "bias": 1}[self.tensor]

@@ -1,5 +1,9 @@
-"""Chapter 12: the two-phase NPU call, on the CPU model."""
+"""Chapter 12: the two-phase NPU call, in the simulator.
 
+tests/npu/test_staged.py holds the oracles to the simulator and to PyTorch.
+"""
+
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -20,19 +24,18 @@ from course.checking import (
     require,
 )
 from course.npu.staged import STAGES, BadStatus, StagedCall, call_operator, ok
-from course.npu.tiling import AXES, INPUTS, OUTPUTS
+from course.npu.tiling import AXES, INPUTS, OUTPUTS, WEIGHTS
 
 SIZES = {"T": 6, "B": 3, "F": 4, "H": 5, "D": 2}
 FP16_TOLERANCE = 5e-3
-WEIGHTS = INPUTS[3:]
+EVERY_VALUE = "negative ties large"
 
 Arrays = dict[str, np.ndarray]
 
 PREDICTIONS = [
     ShapePrediction(
         "12-output",
-        "Nothing sizes the outputs for you. What shape must you give `yOut` for our bidirectional "
-        "layer?",
+        "Our layer is bidirectional. What shape must we give `yOut`?",
         SIZES,
         {
             "T": "one entry for each step, time first",
@@ -63,12 +66,13 @@ PREDICTIONS = [
         "12-workspace",
         "We raise the batch from 3 windows to 12. What happens to the size of the workspace?",
         {
-            "It grows fourfold": "Most of a small call's workspace is a fixed 2 MiB.",
-            "It grows a little": "It would, if the batch were not rounded up first.",
+            "It becomes four times as large": "Most of a small call's workspace is a fixed 2 MiB.",
+            "It grows a little": "It would, but the operator rounds the batch size up first.",
             "It stays the same": "",
         },
         "It stays the same",
-        "The kernel works in blocks of 16, so both batches are padded to 16.",
+        "The operator works in blocks of 16 samples, so both batches are padded to 16.",
+        shows="B=3: 2,117,888 bytes\nB=12: 2,117,888 bytes",
     ),
     ChoicePrediction(
         "12-queued",
@@ -79,7 +83,8 @@ PREDICTIONS = [
             "They are zeros until the result arrives": "New device memory is not cleared.",
         },
         "Nothing yet",
-        "The device works in its own time, and a copy does not wait for it.",
+        "The task may still be in the queue, and a copy does not wait for it.",
+        shows="read-before-sync",
     ),
     ChoicePrediction(
         "12-again",
@@ -90,25 +95,56 @@ PREDICTIONS = [
             "Yes, with a new workspace": "The workspace can be used again. The executor cannot.",
         },
         "No, phase 2 has released it",
-        "An executor serves one run, unless it was made repeatable before that run.",
+        "An executor can be used only once, unless it was made repeatable before that.",
+        shows="spent-executor",
     ),
     ChoicePrediction(
         "12-optional",
         "`isbias` is true, and we pass a null pointer for `bHhOptional`. What does phase 1 return?",
         {
-            "0, as the tensor is optional": "It is optional only while `isbias` is false.",
+            "0, because the tensor is optional": "It is optional only while `isbias` is false.",
             "161001, for a null pointer": "That is for the eight tensors that are always needed.",
             "561002, as for a wrong shape": "",
         },
         "561002, as for a wrong shape",
         "Whether an optional tensor is needed depends on the switches, which are read later, "
         "along with the shapes.",
+        shows="561002",
     ),
 ]
 
 
+def _watched(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> tuple[Any, set[str]]:
+    """The answer's result, and the names of the simulator's functions that it called."""
+    called, profiler = set(), sys.getprofile()
+
+    def note(frame: Any, event: str, _: Any) -> None:
+        if event == "call" and frame.f_globals.get("__name__", "").startswith("course.npu"):
+            called.add(frame.f_code.co_name)
+
+    sys.setprofile(note)
+    try:
+        return answer(*inputs.values()), called
+    finally:
+        sys.setprofile(profiler)
+
+
+def _without_the_simulator(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
+    result, called = _watched(answer, inputs)
+    require(not called, "asked-the-simulator")
+    return result
+
+
+_BY_HAND = {
+    "asked-the-simulator": "Your function calls `course.npu`. Work the answer out yourself."
+}
+
+
 def _shapes(T: int, B: int, F: int, H: int, isbias: bool, bidirection: bool) -> dict[str, Any]:
-    return npu.tensor_shapes(T, B, F, H, isbias, bidirection)
+    state, y = (1 + bidirection, B, H), (T, B, (1 + bidirection) * H)
+    forward = [(4 * H, F), (4 * H, H), *[(4 * H,) if isbias else None] * 2]
+    reverse = forward if bidirection else [None] * 4
+    return dict(zip(AXES, [(T, B, F), state, state, *forward, *reverse, y, state, state]))
 
 
 def _shapes_but(change: Callable[[dict[str, Any]], Mapping[str, Any]]) -> Callable[..., Any]:
@@ -128,9 +164,13 @@ OPERATOR_SHAPES = Exercise(
     inputs=lambda draw: {**{letter: draw.sizes[letter] for letter in "TBFH"}, **_switches(draw)},
     oracle=_shapes,
     returns=dict.fromkeys(AXES),
+    core=True,
+    observe=_without_the_simulator,
+    rules=_BY_HAND,
     hints=[
         "Work out D first. It appears in all four states and in `yOut`, but in no weight.",
-        "A reverse tensor has the shape of its forward twin. Write a bias's shape as `(4 * H,)`.",
+        "A reverse tensor has the same shape as the forward one. Write a bias's shape as `(4 * "
+        "H,)`.",
         "The reverse weights need `bidirection`, the biases need `isbias`, and the reverse biases "
         "need both.",
     ],
@@ -142,26 +182,26 @@ OPERATOR_SHAPES = Exercise(
             ),
             "You asked for the reverse biases whenever the call is bidirectional. They need "
             "`isbias` too.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "output-for-one-direction",
             _shapes_but(lambda s: {"yOut": (*s["x"][:2], s["initH"][2])}),
             "`yOut` holds both directions side by side, so its last size is D × H.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "states-without-a-direction-axis",
             _shapes_but(lambda s: dict.fromkeys([*INPUTS[1:3], *OUTPUTS[1:]], s["initH"][1:])),
             "(B, H) is a cell's state. The operator's states are (D, B, H), even when D is 1.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "reverse-biases-in-one-direction",
             _shapes_but(lambda s: dict.fromkeys(INPUTS[9:], s["bIhOptional"])),
             "You asked for the reverse biases whenever `isbias` is true. They need `bidirection` "
             "too.",
-            section="c12-004",
+            section="c12-104",
         ),
     ],
 )
@@ -181,19 +221,24 @@ def _fetch(buffer: Any, shape: Sequence[int], dtype: Any = np.float16, width: in
 
 def _fetch_from_a_device(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     call = StagedCall({"x": inputs["on the device"]}, False, False)
-    with npu.Device():
+    with npu.Device() as device:
         call.run(STAGES[:3])
-        return answer(call.buffers["x"], call.host["x"].shape)
+        before = device.snapshot().allocations
+        result = answer(call.buffers["x"], call.host["x"].shape)
+    require(before[0] in device.snapshot().allocations, "buffer-changed")
+    return result
 
 
 FETCH_RESULT = Exercise(
     id="fetch_result",
     kind="repair",
-    sizes=axes("T B H"),
+    sizes=axes("T B H", values=EVERY_VALUE),
     inputs=lambda draw: {"on the device": _fp16(draw, "T B H")},
     oracle=_fetch,
     observe=_fetch_from_a_device,
     returns={"y": "T B H"},
+    core=True,
+    rules={"buffer-changed": "You freed or changed the buffer. Leave it as it is."},
     hints=[
         "A copy moves bytes and converts nothing. How many bytes are there, and what do they mean?",
         "Receive the bytes in a float16 array, `nbytes` of them. Convert that array afterwards.",
@@ -202,43 +247,37 @@ FETCH_RESULT = Exercise(
         Mistake(
             "elements-for-bytes",
             partial(_fetch, dtype=np.float32, width=1),
-            "The count is a number of elements, and the copy takes it for bytes. Look also at the "
-            "array that those bytes land in.",
-            section="c12-016",
+            "Your count is a number of elements, but the copy reads it as bytes. Also check the "
+            "dtype of the array that receives them.",
+            section="c12-109",
         ),
         Mistake(
             "four-bytes-an-element",
             partial(_fetch, dtype=np.float32, width=4),
-            "You asked for four bytes an element, and the device holds two.",
-            section="c12-012",
+            "You asked for more bytes than there are. One fp16 number takes two bytes.",
+            section="c12-108",
         ),
         Mistake(
             "fp16-bytes-read-as-fp32",
             partial(_fetch, dtype=np.float32),
             "The count is right, but each pair of fp16 numbers is being read as one float32.",
-            section="c12-012",
+            section="c12-108",
         ),
         Mistake(
             "half-the-bytes",
             partial(_fetch, width=1),
             "The array has the right dtype, but only its first half arrives. Counts are in bytes.",
-            section="c12-016",
+            section="c12-109",
         ),
     ],
 )
 
 
-def _status_in_the_model(null: list[str], fp32: list[str], isbias: bool, bidirection: bool) -> int:
-    shapes = _shapes(2, 3, 4, 5, True, True) | {
-        name: shape for name, shape in _shapes(2, 3, 4, 5, isbias, bidirection).items() if shape
-    }
-    arrays = {
-        name: np.zeros(shape, np.float32 if name in fp32 else np.float16)
-        for name, shape in shapes.items()
-        if name not in null
-    }
-    with npu.Device():
-        return call_operator(arrays, isbias=isbias, bidirection=bidirection)
+def _status(null: list[str], fp32: list[str], isbias: bool, bidirection: bool) -> int:
+    if any(not name.endswith("Optional") for name in null):
+        return 161001
+    shapes = _shapes(1, 1, 1, 1, isbias, bidirection)
+    return 161002 if fp32 else 561002 if any(shapes[name] for name in null) else 0
 
 
 # Which tensors are null, which are float32, isbias and bidirection.
@@ -256,29 +295,37 @@ _FAULTY_CALLS: list[tuple[list[str], list[str], bool, bool]] = [
     (list(WEIGHTS[2:]), ["wHh"], False, False),
     (["bIhOptional"], [], False, False),
     ([], ["wIhReverseOptional"], True, False),
+    (["x"], [], False, False),
+    (["wIh"], [], False, False),
+    (["bIhOptional", "wHh"], ["initH"], False, True),
+    (["bIhOptional", "wHhReverseOptional"], [], False, True),
+    (["bIhOptional"], [], True, True),
+    (["bIhReverseOptional"], [], False, False),
+    (["yOut"], [], True, True),
+    (["initH"], [], True, True),
 ]
 
 
 def _dtype_first(null: list[str], fp32: list[str], *switches: bool) -> int:
-    return 161002 if fp32 else _status_in_the_model(null, fp32, *switches)
+    return 161002 if fp32 else _status(null, fp32, *switches)
 
 
 def _null_is_null(null: list[str], fp32: list[str], *switches: bool) -> int:
-    return 161001 if _status_in_the_model(null, [], *switches) else 161002 if fp32 else 0
+    return 161001 if _status(null, [], *switches) else 161002 if fp32 else 0
 
 
 def _for_a_missing_optional(instead: int, *call: Any) -> int:
-    status = _status_in_the_model(*call)
+    status = _status(*call)
     return instead if status == 561002 else status
 
 
 def _only_needed_dtypes(null: list[str], fp32: list[str], *switches: bool) -> int:
     needed = _shapes(2, 3, 4, 5, *switches)
-    return _status_in_the_model(null, [name for name in fp32 if needed[name]], *switches)
+    return _status(null, [name for name in fp32 if needed[name]], *switches)
 
 
 def _reverse_biases_always(null: list[str], fp32: list[str], isbias: bool, both: bool) -> int:
-    status = _status_in_the_model(null, fp32, isbias, both)
+    status = _status(null, fp32, isbias, both)
     return status or (561002 if both and any("Reverse" in name for name in null) else 0)
 
 
@@ -290,8 +337,11 @@ FORESEE_STATUS = Exercise(
         name: list(value) if isinstance(value, list) else value
         for name, value in zip(("null", "fp32", "isbias", "bidirection"), _FAULTY_CALLS[draw.call])
     },
-    oracle=_status_in_the_model,
+    oracle=_status,
     returns={"status": None},
+    observe=_without_the_simulator,
+    rules=_BY_HAND,
+    python_numbers=True,
     hints=[
         "There are three checks, and the first to fail decides. Write one `if` for each, in order.",
         'The names tell you a lot: `"Optional" in name`, `"Reverse" in name`, `name[0] == "b"`.',
@@ -302,46 +352,45 @@ FORESEE_STATUS = Exercise(
             _null_is_null,
             "161001 is for the eight tensors that are always needed. A missing optional one is "
             "found with the shapes, and gives 561002.",
-            section="c12-048",
+            section="c12-050",
         ),
         Mistake(
             "dtype-checked-first",
             _dtype_first,
             "You tested the dtypes first. The check for null comes before them.",
-            section="c12-048",
+            section="c12-050",
         ),
         Mistake(
             "reverse-biases-follow-one-switch",
             _reverse_biases_always,
             "A reverse bias is needed only when `isbias` and `bidirection` are both true.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "missing-optional-is-161001",
             partial(_for_a_missing_optional, 161001),
             "Your checks are in the right order, but the third has a status of its own, 561002.",
-            section="c12-048",
+            section="c12-050",
         ),
         Mistake(
             "optional-never-needed",
             partial(_for_a_missing_optional, 0),
-            "You let any optional tensor be null. It is the switches that decide whether it may "
-            "be.",
-            section="c12-004",
+            "You let every optional tensor be null. The switches decide whether it may be null.",
+            section="c12-104",
         ),
         Mistake(
             "unneeded-dtype-ignored",
             _only_needed_dtypes,
             "The dtypes are checked before the switches are read, so even an unneeded tensor must "
             "be fp16 if it is passed.",
-            section="c12-048",
+            section="c12-050",
         ),
     ],
 )
 
 
 def _weights(draw: Draw, isbias: bool, bidirection: bool) -> Arrays:
-    shapes = _shapes(1, 1, draw.F, draw.H, isbias, bidirection)
+    shapes = npu.tensor_shapes(1, 1, draw.F, draw.H, isbias, bidirection)
     return {n: (torch.rand(shapes[n]) - 0.5).half().numpy() for n in WEIGHTS if shapes[n]}
 
 
@@ -364,26 +413,40 @@ def _fails_with(status: int) -> Callable[..., None]:
     return answer
 
 
-def _bare(name: str, status: int, explanation: str, section: str = "c12-048") -> Mistake:
+def _bare(name: str, status: int, explanation: str) -> Mistake:
     """All that can be seen of such an answer is its status, so claim no more than that shows."""
-    advice = "Before `ok`, print `aclGetRecentErrMsg()` to learn which."
-    return Mistake(name, _fails_with(status), f"{explanation} {advice}", section)
+    return Mistake(name, _fails_with(status), explanation, section="c12-050")
 
 
-_NULL = _bare("required-tensor-null", 161001, "A tensor that every call needs is null.")
-_DTYPE = _bare("tensor-not-fp16", 161002, "One of the tensors is not fp16.")
-_SHAPE = _bare("shape-or-switch-refused", 561002, "A shape or a switch has been refused.")
+_NULL = _bare(
+    "required-tensor-null",
+    161001,
+    "A tensor that every call needs is null. To see which, print `aclGetRecentErrMsg()` before "
+    "`ok`.",
+)
+_DTYPE = _bare(
+    "tensor-not-fp16",
+    161002,
+    "One of the tensors is not fp16. To see which, print `aclGetRecentErrMsg()` before `ok`.",
+)
+_SHAPE = _bare(
+    "shape-or-switch-refused",
+    561002,
+    "A shape or a switch was refused. To see which, print `aclGetRecentErrMsg()` before `ok`.",
+)
 
 MEND_161001 = Exercise(
     id="mend_161001",
     kind="repair",
-    sizes=axes("T B F H"),
+    sizes=axes("T B F H", values=EVERY_VALUE),
     inputs=lambda draw: {"x": _fp16(draw, "T B F"), "weights": _weights(draw, True, True)},
     oracle=lambda x, weights: _in_torch({"x": x, **weights})[0],
     returns={"y": "T B 2H"},
     tolerance=FP16_TOLERANCE,
+    core=True,
     hints=[
-        "Count the tensors. Which does `nn.LSTM` let you leave out, and which do you throw away?",
+        "Count the tensors. Which ones does `nn.LSTM` make for you, and which results do you "
+        "discard?",
         "The operator has no default states, and it writes the final ones whether you want them "
         "or not.",
         "Add four separate fp16 arrays of zeros, each (2, B, H).",
@@ -406,14 +469,15 @@ def _last_memory(x: Tensor, *weights: Tensor) -> Tensor:
 MEND_161002 = Exercise(
     id="mend_161002",
     kind="repair",
-    sizes=axes("T B F H"),
+    sizes=axes("T B F H", values="ties"),
     inputs=_fp32_case,
     oracle=_last_memory,
     returns={"c": "B H"},
     tolerance=FP16_TOLERANCE,
     hints=[
-        "Phase 1 reports only the first fault that it meets, and there are three arrays to mend.",
-        "The kernel keeps c in fp32 inside, but all 14 tensors are fp16. Convert after the call.",
+        "Phase 1 reports only the first mistake that it finds, and there are three arrays to fix.",
+        "The operator keeps c in float32 inside, but all 14 tensors are fp16. Convert the result "
+        "after the call.",
     ],
     mistakes=[
         _DTYPE,
@@ -422,13 +486,13 @@ MEND_161002 = Exercise(
             lambda x, w_ih, w_hh, *biases: _last_memory(x, w_ih, w_hh),
             "The status is 0 because the biases are no longer used. Convert them, and keep "
             "`isbias` true.",
-            section="c12-048",
+            section="c12-050",
         ),
         Mistake(
             "result-left-in-fp16",
             lambda *inputs: _last_memory(*inputs).half(),
-            "The call is mended. Your caller still expects float32, so convert the result.",
-            section="c12-012",
+            "The call works now. The result must still be float32, so convert it.",
+            section="c12-108",
         ),
         _SHAPE,
     ],
@@ -455,11 +519,12 @@ def _copy_a_view(x: np.ndarray, weights: Arrays) -> None:
 MEND_561002 = Exercise(
     id="mend_561002",
     kind="repair",
-    sizes=axes("T B F H"),
+    sizes=axes("T B F H", values=EVERY_VALUE),
     inputs=lambda draw: {"x": _fp16(draw, "B T F"), "weights": _weights(draw, True, False)},
     oracle=_time_first,
     returns={"y": "B T H"},
     tolerance=FP16_TOLERANCE,
+    core=True,
     hints=[
         "The switch `batchFirst` exists, but only one of its values is accepted.",
         "So the axes have to move on the host: `x` on the way in, and `y` on the way out. The "
@@ -471,35 +536,35 @@ MEND_561002 = Exercise(
         Mistake(
             "input-reshaped",
             partial(_time_first, there=_relabel),
-            "`reshape` gave `x` the shape that phase 1 wants, but dealt each window's steps out "
-            "among the samples. Swap the axes.",
-            section="c12-048",
+            "`reshape` gave `x` the shape that phase 1 needs, but it mixed the steps of different "
+            "windows. Swap the axes.",
+            section="c12-050",
         ),
         Mistake(
             "both-reshaped",
             partial(_time_first, there=_relabel, back=_relabel),
             "`reshape` changes the sizes and leaves the numbers in their old order. Swap the "
             "axes, both on the way in and on the way out.",
-            section="c12-048",
+            section="c12-050",
         ),
         Mistake(
             "output-left-time-first",
             partial(_time_first, back=lambda y: y),
-            "The call is mended. The result is still time-first, so swap its axes back.",
-            section="c12-004",
+            "The call works now. The result is still time-first, so swap its axes back.",
+            section="c12-104",
         ),
         Mistake(
             "view-copied",
             _copy_a_view,
             "Swapping axes makes a view, whose bytes are still in the old order.",
-            section="c12-016",
+            section="c12-109",
         ),
         Mistake(
             "batch-read-as-time",
             partial(_time_first, there=lambda x: x, back=lambda y: y),
-            "The shapes now agree, but `x` is still batch-first, so the operator took the windows "
-            "for steps. Swap its axes.",
-            section="c12-048",
+            "The shapes now agree, but `x` is still batch-first. So the operator read the windows "
+            "as steps. Swap the axes of `x`.",
+            section="c12-050",
         ),
     ],
 )
@@ -536,27 +601,29 @@ def _on_a_fresh_device(answer: Callable[..., Any], inputs: Mapping[str, Any]) ->
     with npu.Device() as device:
         results = answer(*inputs.values())
     after = device.snapshot()
-    require(
-        any(executor.launches for executor in after.executors),
-        "No work reached the checker's device. Make the calls yourself, with no `with Device()`.",
-    )
-    require(not after.leaks, "Your function returned without giving everything back.")
+    require(any(executor.launches for executor in after.executors), "no-work")
+    require(not after.leaks, "leak")
     return results
 
 
 TWO_PHASE_CALL = Exercise(
     id="two_phase_call",
     kind="write",
-    sizes=axes("T B F H", S=_EVERY_SETTING),
+    sizes=axes("T B F H", S=_EVERY_SETTING, values=EVERY_VALUE),
     inputs=_whole_case,
     oracle=_whole_call,
     observe=_on_a_fresh_device,
     returns={"y": "T B 2H", "h_n": "2 B H", "c_n": "2 B H"},
+    rules={
+        "no-work": "No work reached the checker's device. Make the calls yourself, with no "
+        "`with Device()` and no `call_operator`.",
+        "leak": "Your function returned without releasing everything.",
+    },
     hints=[
-        "Follow the widget's ten steps. First gather the arrays in one dict, with three new ones "
-        "for the outputs.",
-        "Read the switches off the keys of `weights`. With the tensors in a dict, "
-        "`tensors.get(name)` gives `None`, which is `nullptr`, for one that is absent.",
+        "Follow the chapter's ten steps. First put all the arrays in one dict, with three new "
+        "ones for the outputs.",
+        "The keys of `weights` tell you the switches. If the tensors are in a dict, "
+        "`tensors.get(name)` gives `None`, which is `nullptr`, for a missing one.",
         "Release the tensors, the buffers, the workspace and the stream, then reset the device and "
         "finalise.",
     ],
@@ -565,33 +632,33 @@ TWO_PHASE_CALL = Exercise(
             "no-wait",
             partial(_whole_call, skip="wait"),
             "Phase 2 only queues the work. Synchronise the stream before you copy.",
-            section="c12-036",
+            section="c12-119",
         ),
         Mistake(
             "something-not-released",
             partial(_whole_call, skip="release"),
             "Before you return, print `current_device().snapshot().leaks` to see what is left.",
-            section="c12-036",
+            section="c12-119",
         ),
         Mistake(
             "biases-switched-off",
             partial(_whole_call, isbias=False),
             "With `isbias` false the biases are ignored, even when you pass them.",
-            section="c12-048",
+            section="c12-050",
         ),
         Mistake(
             "switch-read-from-the-count",
             lambda x, h_0, c_0, weights: _whole_call(x, h_0, c_0, weights, isbias=len(weights) > 2),
             "Only the layer with two directions and no biases is refused. It has four weights, as "
             "does one direction with biases, so read the switches from the names.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "states-swapped",
             lambda x, h_0, c_0, weights: _whole_call(x, c_0, h_0, weights),
-            "You passed `c_0` as `initH` and `h_0` as `initC`. They have one shape, so phase 1 "
-            "cannot tell.",
-            section="c12-048",
+            "You passed `c_0` as `initH` and `h_0` as `initC`. They have the same shape, so phase "
+            "1 cannot notice.",
+            section="c12-050",
         ),
         _SHAPE,
     ],
@@ -605,63 +672,75 @@ def _stack_case(draw: Draw) -> dict[str, Any]:
 
 
 def _stack(
-    lstm: nn.LSTM, x: Tensor, h_0: Tensor, c_0: Tensor, rows: Callable[[int, int], list[int]]
+    lstm: nn.LSTM,
+    x: Tensor,
+    h_0: Tensor,
+    c_0: Tensor,
+    rows: Callable[[int, int], list[int]] = lambda k, L: [2 * k, 2 * k + 1],
+    kept: slice = slice(None),
 ) -> tuple[Tensor, Tensor]:
-    order = [row for layer in range(lstm.num_layers) for row in rows(layer, lstm.num_layers)]
-    return _stack_in_torch(lstm, x, h_0[order], c_0[order])
-
-
-def _stack_in_torch(lstm: nn.LSTM, x: Tensor, h_0: Tensor, c_0: Tensor) -> tuple[Tensor, Tensor]:
-    y, (h_n, _) = lstm.forward(x, (h_0, c_0))  # `forward` passes by the hook below
-    return y, h_n
+    y, finals = x.half().numpy(), []
+    for k in range(lstm.num_layers):
+        own = rows(k, lstm.num_layers)
+        given = h_0[own], c_0[own], *lstm.all_weights[2 * k], *lstm.all_weights[2 * k + 1]
+        h, c, *weights = (tensor.detach().half().numpy() for tensor in given)
+        with npu.Device():
+            y, h_n, _ = _whole_call(y, h, c, dict(zip(WEIGHTS, weights)))
+        finals.append(h_n)
+    return torch.tensor(y).float(), torch.tensor(np.concatenate(finals[kept])).float()
 
 
 def _without_running_the_layer(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
-    rule = "You ran `lstm` itself. Take only its weights, and let `call_operator` do the work."
-    with inputs["lstm"].register_forward_pre_hook(lambda *_: require(False, rule)):
-        return answer(*inputs.values())
+    with inputs["lstm"].register_forward_pre_hook(lambda *_: require(False, "ran-the-layer")):
+        result, called = _watched(answer, inputs)
+    require("aclnnBidirectionLSTM" in called, "no-work")
+    return result
 
 
 STACK_ON_NPU = Exercise(
     id="stack_on_npu",
     kind="write",
-    sizes=axes("T B H", F=(4, 7), L=(2, 3), edges=[{"L": 1}]),
+    sizes=axes("T B H", F=(4, 7), L=(2, 3), edges=[{"L": 1}], values="ties"),
     inputs=_stack_case,
-    oracle=_stack_in_torch,
+    oracle=_stack,
     observe=_without_running_the_layer,
     returns={"y": "T B 2H", "h_n": "2L B H"},
     tolerance=FP16_TOLERANCE,
+    rules={
+        "ran-the-layer": "You ran `lstm` itself. Take only its weights, and use `call_operator`.",
+        "no-work": "Your function never ran the operator. Use `call_operator` for each layer.",
+    },
     hints=[
         "Make one call for each layer. The `yOut` of one, (T, B, 2H), is the `x` of the next.",
         "`lstm.all_weights[2 * k]` holds layer k's four forward parameters, and the next item "
         "its reverse ones, in the operator's order.",
-        "The states are listed layer by layer, so layer k owns rows 2k and 2k + 1.",
+        "The states are listed layer by layer, so layer k has rows 2k and 2k + 1.",
     ],
     mistakes=[
         Mistake(
             "states-grouped-by-direction",
             partial(_stack, rows=lambda k, L: [k, L + k]),
-            "You took all the forward states to come first. They are grouped by layer: rows 2k "
-            "and 2k + 1 belong to layer k.",
-            section="c12-004",
+            "You assumed that all the forward states come first. They are grouped by layer: rows "
+            "2k and 2k + 1 belong to layer k.",
+            section="c12-104",
         ),
         Mistake(
             "first-states-for-every-layer",
             partial(_stack, rows=lambda k, L: [0, 1]),
             "Every layer started from the first layer's states. Layer k has rows 2k and 2k + 1.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "one-row-a-layer",
             partial(_stack, rows=lambda k, L: [k, k + 1]),
             "You moved on by one row for each layer, but each has two: rows 2k and 2k + 1.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "top-state-only",
-            lambda *inputs: (_stack_in_torch(*inputs)[0], _stack_in_torch(*inputs)[1][-2:]),
+            partial(_stack, kept=slice(-1, None)),
             "You returned the last call's state. Keep every layer's, and join them on axis 0.",
-            section="c12-004",
+            section="c12-104",
         ),
         _SHAPE,
     ],
@@ -705,26 +784,34 @@ def _after_phase_1(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any
         call.run(STAGES[: STAGES.index("phase_2")])
         plan = call.size.value, call.executor.value, call.stream.value
         result = answer(pieces, H, dict(call.buffers), *plan)
-    executors = device.snapshot().executors
-    require(len(executors) == 1, "You called phase 1 again. Use the executor that you were given.")
-    require(executors[0].released, "The executor is still alive when your function returns.")
+    after = device.snapshot()
+    require(len(after.executors) == 1, "planned-again")
+    require(after.executors[0].released, "executor-alive")
+    addresses = {block.address for block in after.allocations}
+    kept = all(buffer.address in addresses for buffer in call.buffers.values())
+    require(kept and call.stream.value.number in after.streams, "released-too-much")
     return result
 
 
 FEED_IN_PIECES = Exercise(
     id="feed_in_pieces",
     kind="write",
-    sizes=axes("T B F H", N=(3, 2), edges=[{"N": 1}]),
+    sizes=axes("T B F H", N=(3, 2), edges=[{"N": 1}], values=EVERY_VALUE),
     inputs=lambda draw: {"pieces": _fp16(draw, "N T B F"), "weights": _weights(draw, True, False)},
     oracle=_in_pieces,
     observe=_after_phase_1,
     returns={"y": "NT B H"},
     tolerance=FP16_TOLERANCE,
+    rules={
+        "planned-again": "You called phase 1 again. Use the executor that you were given.",
+        "executor-alive": "The executor is not released when your function returns.",
+        "released-too-much": "You released a buffer or the stream. Leave these to the checker.",
+    },
     hints=[
         "An executor remembers addresses, not values. Put new bytes at the old addresses, and the "
         "same plan computes something new.",
-        "For each piece: copy it in, launch, wait, copy `yOut` out. What else must the next piece "
-        "inherit?",
+        "For each piece: copy it in, run phase 2, wait, and copy `yOut` out. What else does the "
+        "next piece need from this one?",
         "Copy `outputHOut` to `initH` and `outputCOut` to `initC`, with "
         "`ACL_MEMCPY_DEVICE_TO_DEVICE`. Each is B × H × 2 bytes.",
     ],
@@ -732,26 +819,26 @@ FEED_IN_PIECES = Exercise(
         Mistake(
             "executor-used-twice",
             partial(_in_pieces, keep=False, destroy=False),
-            "The first launch released the executor. Make it repeatable before that.",
-            section="c12-036",
+            "Phase 2 released the executor the first time. Make it repeatable before that.",
+            section="c12-119",
         ),
         Mistake(
             "state-not-carried",
             partial(_in_pieces, carry=""),
-            "Every piece started from zeros. The operator remembers nothing between launches.",
-            section="c12-004",
+            "Every piece started from zeros. The operator remembers nothing between runs.",
+            section="c12-104",
         ),
         Mistake(
             "memory-not-carried",
             partial(_in_pieces, carry="H"),
             "You carried h from piece to piece, but not c.",
-            section="c12-004",
+            section="c12-104",
         ),
         Mistake(
             "executor-not-destroyed",
             partial(_in_pieces, destroy=False),
             "Phase 2 does not release a repeatable executor. Call `aclDestroyAclOpExecutor`.",
-            section="c12-036",
+            section="c12-119",
         ),
     ],
 )

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
@@ -45,6 +47,29 @@ def test_what_cannot_be_described_is_named(arrays, words):
 
 def test_each_status_is_an_error_of_its_own_kind():
     assert [BadStatus(code).kind for code in (161001, 561002)] == ["status-161001", "status-561002"]
+
+
+def test_the_exercises_worked_by_hand_agree_with_the_simulator():
+    for switches in product([False, True], repeat=2):
+        shapes = npu.tensor_shapes(2, 3, 4, 5, *switches)
+        assert EXERCISES["operator_shapes"].oracle(2, 3, 4, 5, *switches) == shapes
+        passed = {n: shapes[n] or s for n, s in npu.tensor_shapes(2, 3, 4, 5, True, True).items()}
+        for null, fp32 in product([None, *shapes], [None, "x", "bHhReverseOptional"]):
+            arrays = {n: np.zeros(s, "f4" if n == fp32 else "f2") for n, s in passed.items()}
+            arrays.pop(null, None)
+            with npu.Device():
+                status = call_operator(arrays, isbias=switches[0], bidirection=switches[1])
+            lists = [null] if null else [], [fp32] if fp32 in arrays else []
+            assert EXERCISES["foresee_status"].oracle(*lists, *switches) == status
+
+
+def test_the_stack_of_calls_agrees_with_torch():
+    torch.manual_seed(0)
+    lstm = torch.nn.LSTM(4, 5, 3, bidirectional=True).requires_grad_(False)
+    x, h, c = torch.randn(7, 2, 4), torch.randn(6, 2, 5), torch.randn(6, 2, 5)
+    y, (h_n, _) = lstm(x, (h, c))
+    results = EXERCISES["stack_on_npu"].oracle(lstm, x, h, c)
+    torch.testing.assert_close(results, (y, h_n), rtol=0, atol=2e-3)
 
 
 def test_the_exercises_judged_by_the_simulator_agree_with_torch(lstm):
