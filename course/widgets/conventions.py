@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from course.display.drawing import Box, Cell, Picture
+from course.display.palette import tone_of
 from course.language import _, later
 from course.widgets.explorer import Explorer, buttons
 from course.widgets.framework_layouts import (

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from course import npu
+from course.display.drawing import Box, Cell, Picture
 from course.language import _, later
 from course.npu.staged import STAGES, BadStatus, StagedCall
 from course.npu.tiling import AXES, INPUTS, OUTPUTS

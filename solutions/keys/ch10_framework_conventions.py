@@ -100,7 +100,8 @@ PREDICTIONS = [
         "For the LSTM, we added the two biases together. What happens if we do that to a GRU, "
         "with the sum in `b_ih` and zeros in `b_hh`?",
         {
-            "Nothing changes": "That is true for r and z. Look at the two biases in the equation for n.",
+            "Nothing changes": "That is true for r and z. Look at the two biases in the equation "
+            "for n.",
             "The output changes": "",
             "It raises a shape error": "Both biases are (3H,), and so is their sum.",
         },
@@ -113,7 +114,8 @@ PREDICTIONS = [
         "`Y` is (T, D, B, H). To get (B, T, D*H), someone writes "
         "`Y.reshape(T, B, -1).transpose(0, 1)`. When is that right?",
         {
-            "Always": "The shape is always right. But D must move past B, and `reshape` moves nothing.",
+            "Always": "The shape is always right. But D must move past B, and `reshape` moves "
+            "nothing.",
             "With one direction": "",
             "With two directions": "That is when it fails, because D must move past B.",
             "Never": "An axis of size 1 can move without changing the order of the numbers.",

@@ -43,7 +43,8 @@ PREDICTIONS = [
         {
             "All four wrong ones": "Every size fits, and an untrained model is just guessing.",
             "Only model B": "It keeps the number of elements, which is all that `reshape` checks.",
-            "Only model E": "Its extra axis broadcasts, and the mean turns the result into one number.",
+            "Only model E": "Its extra axis broadcasts, and the mean turns the result into one "
+            "number.",
             "None of them": "",
         },
         "None of them",
@@ -81,7 +82,8 @@ PREDICTIONS = [
         {
             "No, none of them": "Look at what each one can still read.",
             "Yes, model A": "",
-            "Yes, model E": "It reads every step, but its loss is lowest for one value for all samples.",
+            "Yes, model E": "It reads every step, but its loss is lowest for one value for all "
+            "samples.",
             "Yes, all four": "Two of them cannot connect a sample with its own label.",
         },
         "Yes, model A",
@@ -94,7 +96,8 @@ PREDICTIONS = [
         "We compute model C's loss on `early_labels`, inside `with doctor()`. What does the "
         "doctor find?",
         {
-            "That the labels are one row too early": "It follows axes, and cannot know what you intend.",
+            "That the labels are one row too early": "It follows axes, and cannot know what you "
+            "intend.",
             "A mismatch of shapes": "There are as many labels as before.",
             "Nothing": "",
         },
