@@ -6,6 +6,7 @@ It follows Huawei's documentation and published source, and has never been run a
 # ruff: noqa: F401, F403
 from inspect import ismodule as _ismodule
 
+from course.npu.calls import status_name
 from course.npu.codes import *
 from course.npu.device import Device, current_device
 from course.npu.export import copy_program, export_case

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numpy as np
 
 from course.language import _, later
+from course.npu import codes
 from course.npu.device import Device, current_device
 from course.npu.failures import ModelDiagnostic, Rejected
 from course.npu.handles import Executor, Handle, Ref, Stream, Tensor
@@ -132,3 +133,14 @@ def handle(name: str, value: Any, kind: type[Kind]) -> Kind | None:
 
 def stream_or_default(value: object) -> Stream:
     return handle("stream", value, Stream) or current_device().streams[0]
+
+
+def name_of(code: int, *prefixes: str) -> str:
+    """The constant with this value among those whose names begin so, or else the number."""
+    named = {value: name for name, value in vars(codes).items() if name.startswith(prefixes)}
+    return named.get(code, repr(code))
+
+
+def status_name(status: int) -> str:
+    """The C name of a status, such as ACLNN_ERR_PARAM_NULLPTR for 161001, or else its number."""
+    return name_of(status, "ACL_SUCCESS", "ACL_ERROR", "ACLNN_ERR")

@@ -26,14 +26,3 @@ ACLNN_ERR_PARAM_INVALID = 161002
 ACLNN_ERR_INNER = 561000
 ACLNN_ERR_INNER_TILING_ERROR = 561002
 ACLNN_ERR_INNER_NULLPTR = 561103
-
-
-def name_of(code: int, *prefixes: str) -> str:
-    """The constant with this value among those whose names begin so, or else the number."""
-    named = {value: name for name, value in globals().items() if name.startswith(prefixes)}
-    return named.get(code, repr(code))
-
-
-def status_name(status: int) -> str:
-    """The C name of a status, such as ACLNN_ERR_PARAM_NULLPTR for 161001, or else its number."""
-    return name_of(status, "ACL_SUCCESS", "ACL_ERROR", "ACLNN_ERR")

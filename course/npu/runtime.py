@@ -156,7 +156,7 @@ def aclrtMemcpy(dst: Memory, destMax: int, src: Memory, count: int, kind: int) -
     target, source = _end_of_copy("dst", dst, count), _end_of_copy("src", src, count)
     sides = ["DEVICE" if isinstance(end, Span) else "HOST" for end in (source, target)]
     direction = f"ACL_MEMCPY_{sides[0]}_TO_{sides[1]}"
-    if (given := codes.name_of(calls.integer("kind", kind), "ACL_MEMCPY")) != direction:
+    if (given := calls.name_of(calls.integer("kind", kind), "ACL_MEMCPY")) != direction:
         text = _("kind is {given}, but these pointers need {right}.", given=given, right=direction)
         raise ModelDiagnostic("wrong-copy-kind", text + " " + _("The destination comes first."))
     for end in (source, target):

@@ -1,7 +1,7 @@
 """Phase 1's arithmetic on shapes: which tensors are needed, their shapes, and the workspace."""
 
 from course.language import _
-from course.npu import codes
+from course.npu import calls, codes
 from course.npu.failures import ModelDiagnostic, Rejected
 from course.npu.handles import Shape, View
 
@@ -56,7 +56,7 @@ def plan(
     """The shapes of the tensors to use and the workspace size, or the first check to fail."""
     for name, view in views.items():
         if view.data_type != codes.ACL_FLOAT16:
-            found = codes.name_of(view.data_type, "ACL_FLOAT", "ACL_INT", "ACL_BF")
+            found = calls.name_of(view.data_type, "ACL_FLOAT", "ACL_INT", "ACL_BF")
             text = _(
                 "{name} has data type {found}, but must be ACL_FLOAT16.", name=name, found=found
             )
