@@ -5,6 +5,7 @@ tests/test_frameworks.py holds them to the real Keras and ONNX Runtime.
 """
 
 import io
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -656,9 +657,16 @@ KERAS_TO_ONNX = Exercise(
 
 def _export(lstm: nn.LSTM, x: Tensor, free: Sequence[int] = (0,), opset: int = 17) -> bytes:
     file, names = io.BytesIO(), {"x": {axis: f"size{axis}" for axis in free}}
-    torch.onnx.export(
-        lstm, (x,), file, dynamo=False, opset_version=opset, input_names=["x"], dynamic_axes=names
-    )
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            lstm,
+            (x,),
+            file,
+            dynamo=False,
+            opset_version=opset,
+            input_names=["x"],
+            dynamic_axes=names,
+        )
     return file.getvalue()
 
 
