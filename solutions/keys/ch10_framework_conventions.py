@@ -655,7 +655,8 @@ KERAS_TO_ONNX = Exercise(
 )
 
 
-def _export(lstm: nn.LSTM, x: Tensor, free: Sequence[int] = (0,), opset: int = 17) -> bytes:
+def _export(lstm: nn.LSTM, x: Tensor, free: Sequence[int] | None = None, opset: int = 17) -> bytes:
+    free = [int(lstm.batch_first)] if free is None else free
     file, names = io.BytesIO(), {"x": {axis: f"size{axis}" for axis in free}}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -683,15 +684,20 @@ def _run_the_file(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
     declared = session.get_inputs()[0]
     shape = [size if isinstance(size, int) else None for size in declared.shape]
-    x = inputs["x"] if shape[0] else torch.cat([inputs["x"], inputs["x"]])
+    x = inputs["x"].repeat([1 if size else 2 for size in shape[:2]] + [1])
     return shape, session.run(None, {declared.name: x.numpy()})[0]
+
+
+def _export_case(draw: Draw) -> dict[str, Any]:
+    lstm = nn.LSTM(draw.F, draw.H, batch_first=bool(draw.batch_first))
+    return {"lstm": lstm, "x": draw.randn("B T F" if draw.batch_first else "T B F")}
 
 
 EXPORT_FIXED_BATCH = Exercise(
     id="export_fixed_batch",
     kind="write",
-    sizes=axes(T=(7, 4), B=(3, 2), F=(2, 6), H=(5,)),
-    inputs=lambda draw: {"lstm": nn.LSTM(draw.F, draw.H), "x": draw.randn("T B F")},
+    sizes=axes(T=(7, 4), B=(3, 2), F=(2, 6), H=(5,), batch_first=(0, 1)),
+    inputs=_export_case,
     oracle=_export,
     observe=_run_the_file,
     returns={"input_shape": None, "output": None},
@@ -700,7 +706,7 @@ EXPORT_FIXED_BATCH = Exercise(
         "opset": "Your file has opset {opset}. Huawei's converter needs one from 8 to 18.",
     },
     hints=[
-        "Start from the export in section 5. Which axis is time for this layer?",
+        "Start from the export in section 5. Which axis is time in each layout?",
         "List only the axes that may change in `dynamic_axes`, and set `opset_version`.",
     ],
     mistakes=[
@@ -713,7 +719,13 @@ EXPORT_FIXED_BATCH = Exercise(
         Mistake(
             "time-taken-for-axis-1",
             partial(_export, free=(1,)),
-            "You let axis 1 change. This layer is time-first, so its time axis is 0.",
+            "You always let axis 1 change. In a time-first layer, the time axis is 0.",
+            section="c10-123",
+        ),
+        Mistake(
+            "time-taken-for-axis-0",
+            partial(_export, free=(0,)),
+            "You always let axis 0 change. In a batch-first layer, the time axis is 1.",
             section="c10-123",
         ),
         Mistake(
