@@ -705,6 +705,14 @@ EXPORT_FIXED_BATCH = Exercise(
         "bytes": "Return the bytes of the file. An `io.BytesIO` gives them with `getvalue()`.",
         "opset": "Your file has opset {opset}. Huawei's converter needs one from 8 to 18.",
     },
+    harmless={
+        "time_axis = lstm.batch_first": "True is 1, and False is 0.",
+        "with warnings.catch_warnings():": "Warnings do not change the file.",
+        "torch.onnx.export(lstm, (x,), file, dynamo=False, opset_version=18, "
+        "input_names=['x'], dynamic_axes={'x': {time_axis: 'T'}})": "The converter accepts 18.",
+        "torch.onnx.export(lstm, (x,), file, dynamo=False, opset_version=16, "
+        "input_names=['x'], dynamic_axes={'x': {time_axis: 'T'}})": "The converter accepts 16.",
+    },
     hints=[
         "Start from the export in section 5. Which axis is time in each layout?",
         "List only the axes that may change in `dynamic_axes`, and set `opset_version`.",

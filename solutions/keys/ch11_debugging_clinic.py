@@ -516,6 +516,10 @@ STEP_DEPENDENCE = Exercise(
     inputs=_mixer,
     oracle=_nudging,
     returns={"depends": "T T"},
+    harmless={
+        "other[:, s] += 2": "A larger change finds the same steps.",
+        "columns.append((model(other) - before).abs().amax(dim=(0, 2)) >= 0.0001)": "Every change is either 0 or above 0.01.",
+    },
     hints=[
         "Adding 1 to input step s fills one column of the table. So loop over the T input steps.",
         "Start each turn from a new copy of `x`. Take the absolute change in the output, and "
@@ -604,6 +608,9 @@ CONV_LSTM_FORECAST = Exercise(
     oracle=_forecast,
     returns={"forecast": "B"},
     gradients=["conv", "lstm", "head", "x"],
+    harmless={
+        "return head(summary).squeeze(1)": "Axis 1 is the last axis.",
+    },
     hints=[
         "Beside each line, write in letters the shape that it should give. Then run the doctor, "
         "fix its first finding, and run it again.",

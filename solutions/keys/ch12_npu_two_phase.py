@@ -114,6 +114,10 @@ PREDICTIONS = [
 ]
 
 
+def _unchecked(*lines: str) -> dict[str, str]:
+    return dict.fromkeys(lines, "The call succeeds, so it works without its `ok`.")
+
+
 def _watched(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> tuple[Any, set[str]]:
     """The answer's result, and the names of the simulator's functions that it called."""
     called, profiler = set(), sys.getprofile()
@@ -239,6 +243,9 @@ FETCH_RESULT = Exercise(
     returns={"y": "T B H"},
     core=True,
     rules={"buffer-changed": "You freed or changed the buffer. Leave it as it is."},
+    harmless=_unchecked(
+        "aclrtMemcpy(y, y.nbytes, buffer, y.nbytes, ACL_MEMCPY_DEVICE_TO_HOST)",
+    ),
     hints=[
         "A copy moves bytes and converts nothing. How many bytes are there, and what do they mean?",
         "Receive the bytes in a float16 array, `nbytes` of them. Convert that array afterwards.",
@@ -444,6 +451,7 @@ MEND_161001 = Exercise(
     returns={"y": "T B 2H"},
     tolerance=FP16_TOLERANCE,
     core=True,
+    harmless=_unchecked("# ok(status)", "status"),
     hints=[
         "Count the tensors. Which ones does `nn.LSTM` make for you, and which results do you "
         "discard?",
@@ -474,6 +482,18 @@ MEND_161002 = Exercise(
     oracle=_last_memory,
     returns={"c": "B H"},
     tolerance=FP16_TOLERANCE,
+    harmless={
+        "arrays = {'x': x.half().numpy(), 'initH': zeros, 'initC': zeros, 'wIh': "
+        "w_ih.half().numpy(), 'wHh': w_hh.half().numpy(), 'bIhOptional': "
+        "b_ih.half().numpy(), 'bHhOptional': b_hh.half().numpy(), 'yOut': np.zeros((T, B, "
+        "H), np.float16), 'outputHOut': zeros, 'outputCOut': zeros.copy()}": "The inputs are copied to the device before any output is written.",
+        "arrays = {'x': x.half().numpy(), 'initH': zeros, 'initC': zeros, 'wIh': "
+        "w_ih.half().numpy(), 'wHh': w_hh.half().numpy(), 'bIhOptional': "
+        "b_ih.half().numpy(), 'bHhOptional': b_hh.half().numpy(), 'yOut': np.zeros((T, B, "
+        "H), np.float16), 'outputHOut': zeros.copy(), 'outputCOut': zeros}": "The inputs are copied to the device before any output is written.",
+        "return torch.from_numpy(arrays['outputCOut'][-1]).float()": "There is only one direction.",
+        **_unchecked("# ok(status)", "status"),
+    },
     hints=[
         "Phase 1 reports only the first mistake that it finds, and there are three arrays to fix.",
         "The operator keeps c in float32 inside, but all 14 tensors are fp16. Convert the result "
@@ -525,6 +545,7 @@ MEND_561002 = Exercise(
     returns={"y": "B T H"},
     tolerance=FP16_TOLERANCE,
     core=True,
+    harmless=_unchecked("# ok(status)", "status"),
     hints=[
         "The switch `batchFirst` exists, but only one of its values is accepted.",
         "So the axes have to move on the host: `x` on the way in, and `y` on the way out. The "
@@ -619,6 +640,26 @@ TWO_PHASE_CALL = Exercise(
         "`with Device()` and no `call_operator`.",
         "leak": "Your function returned without releasing everything.",
     },
+    harmless=_unchecked(
+        "aclInit(nullptr)",
+        "aclrtSetDevice(0)",
+        "aclrtCreateStream(stream)",
+        "aclrtMalloc(buffer, n, ACL_MEM_MALLOC_HUGE_FIRST)",
+        "aclrtMemcpy(buffer.value, n, array, n, ACL_MEMCPY_HOST_TO_DEVICE)",
+        "aclnnBidirectionLSTMGetWorkspaceSize(*[tensors.get(name) for name in INPUTS], 1, "
+        "'bIhOptional' in weights, False, D == 2, *[tensors[name] for name in OUTPUTS], "
+        "size, executor)",
+        "aclrtMalloc(workspace, size.value, ACL_MEM_MALLOC_HUGE_FIRST)",
+        "aclnnBidirectionLSTM(workspace.value, size.value, executor.value, stream.value)",
+        "aclrtSynchronizeStream(stream.value)",
+        "aclrtMemcpy(array, array.nbytes, buffers[name], array.nbytes, ACL_MEMCPY_DEVICE_TO_HOST)",
+        "aclDestroyTensor(tensors[name])",
+        "aclrtFree(buffers[name])",
+        "aclrtFree(workspace.value)",
+        "aclrtDestroyStream(stream.value)",
+        "aclrtResetDevice(0)",
+        "aclFinalize()",
+    ),
     hints=[
         "Follow the chapter's ten steps. First put all the arrays in one dict, with three new "
         "ones for the outputs.",
@@ -710,6 +751,9 @@ STACK_ON_NPU = Exercise(
         "ran-the-layer": "You ran `lstm` itself. Take only its weights, and use `call_operator`.",
         "no-work": "Your function never ran the operator. Use `call_operator` for each layer.",
     },
+    harmless=_unchecked(
+        "call_operator(arrays, isbias=True, bidirection=True)",
+    ),
     hints=[
         "Make one call for each layer. The `yOut` of one, (T, B, 2H), is the `x` of the next.",
         "`lstm.all_weights[2 * k]` holds layer k's four forward parameters, and the next item "
@@ -807,6 +851,15 @@ FEED_IN_PIECES = Exercise(
         "executor-alive": "The executor is not released when your function returns.",
         "released-too-much": "You released a buffer or the stream. Leave these to the checker.",
     },
+    harmless=_unchecked(
+        "aclSetAclOpExecutorRepeatable(executor)",
+        "aclrtMemcpy(buffers['x'], x.nbytes, x, x.nbytes, ACL_MEMCPY_HOST_TO_DEVICE)",
+        "aclnnBidirectionLSTM(buffers['workspace'], size, executor, stream)",
+        "aclrtSynchronizeStream(stream)",
+        "aclrtMemcpy(y, y.nbytes, buffers['yOut'], y.nbytes, ACL_MEMCPY_DEVICE_TO_HOST)",
+        "aclrtMemcpy(buffers[first], n, buffers[last], n, ACL_MEMCPY_DEVICE_TO_DEVICE)",
+        "aclDestroyAclOpExecutor(executor)",
+    ),
     hints=[
         "An executor remembers addresses, not values. Put new bytes at the old addresses, and the "
         "same plan computes something new.",
