@@ -518,7 +518,9 @@ STEP_DEPENDENCE = Exercise(
     returns={"depends": "T T"},
     harmless={
         "other[:, s] += 2": "A larger change finds the same steps.",
-        "columns.append((model(other) - before).abs().amax(dim=(0, 2)) >= 0.0001)": "Every change is either 0 or above 0.01.",
+        "columns.append((model(other) - before).abs().amax(dim=(0, 2)) >= 0.0001)": (
+            "Every change is either 0 or above 0.01."
+        ),
     },
     hints=[
         "Adding 1 to input step s fills one column of the table. So loop over the T input steps.",

@@ -474,6 +474,8 @@ def _last_memory(x: Tensor, *weights: Tensor) -> Tensor:
     return torch.tensor(_in_torch(arrays)[2][0]).float()
 
 
+_SHARED_ZEROS = "The inputs are on the device before any output is written."
+
 MEND_161002 = Exercise(
     id="mend_161002",
     kind="repair",
@@ -486,11 +488,11 @@ MEND_161002 = Exercise(
         "arrays = {'x': x.half().numpy(), 'initH': zeros, 'initC': zeros, 'wIh': "
         "w_ih.half().numpy(), 'wHh': w_hh.half().numpy(), 'bIhOptional': "
         "b_ih.half().numpy(), 'bHhOptional': b_hh.half().numpy(), 'yOut': np.zeros((T, B, "
-        "H), np.float16), 'outputHOut': zeros, 'outputCOut': zeros.copy()}": "The inputs are copied to the device before any output is written.",
+        "H), np.float16), 'outputHOut': zeros, 'outputCOut': zeros.copy()}": _SHARED_ZEROS,
         "arrays = {'x': x.half().numpy(), 'initH': zeros, 'initC': zeros, 'wIh': "
         "w_ih.half().numpy(), 'wHh': w_hh.half().numpy(), 'bIhOptional': "
         "b_ih.half().numpy(), 'bHhOptional': b_hh.half().numpy(), 'yOut': np.zeros((T, B, "
-        "H), np.float16), 'outputHOut': zeros.copy(), 'outputCOut': zeros}": "The inputs are copied to the device before any output is written.",
+        "H), np.float16), 'outputHOut': zeros.copy(), 'outputCOut': zeros}": _SHARED_ZEROS,
         "return torch.from_numpy(arrays['outputCOut'][-1]).float()": "There is only one direction.",
         **_unchecked("# ok(status)", "status"),
     },
