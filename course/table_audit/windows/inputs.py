@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,14 @@ class Table:
     series: np.ndarray
     ids: list[Hashable]
     rows: np.ndarray
+    in_order: bool = True  # false if it has dates, and they repeat or run backwards
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """The values with each hole filled from the row before, as people most often do."""
+        if not np.isnan(self.values).any():
+            return self.values
+        return np.ascontiguousarray(pd.DataFrame(self.values.T).ffill().to_numpy().T)
 
     def grouped(self) -> "Table":
         """The same table with the rows of each series together."""
@@ -74,7 +83,11 @@ def read_table(table: Any, entity: Hashable) -> Table:
         raise CourseError(_("`table` holds no numbers. Run `audit(table)` to see why."))
     values = np.array(numbers.to_numpy(float, na_value=np.nan).T, order="C")
     values[np.isinf(values)] = np.nan
-    return Table(values, list(numbers.columns), series, ids, np.arange(len(frame)))
+    clocks = [
+        pd.Index(c) for c in [frame.index, *dict(frame.items()).values()] if c.dtype.kind == "M"
+    ]
+    in_order = not clocks or any(c.is_monotonic_increasing and c.is_unique for c in clocks)
+    return Table(values, list(numbers.columns), series, ids, np.arange(len(frame)), in_order)
 
 
 def read_samples(samples: Any, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -1,61 +1,15 @@
 """Compare how the samples were cut with how they should have been."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from course.display.finding import Finding
 from course.language import _, plural
-from course.table_audit.windows.labels import Labels
 from course.table_audit.windows.locating import Located
-from course.table_audit.windows.matching import Scale, spread_out
-from course.table_audit.windows.scaling import Origin, origin
-
-
-@dataclass(frozen=True)
-class Split:
-    """The training or the test samples, as found in the table."""
-
-    name: str
-    found: Located
-    labels: list[Labels]
-    meant: int | None  # the horizon that the caller stated
-
-    def ahead(self, labels: Labels) -> np.ndarray:
-        """The offsets that are forecast. Of a label at every step, that is only the last."""
-        offsets, meant = labels.offsets, self.meant or 1
-        every_step = len(offsets) == self.found.x.shape[1] and offsets[0] <= 0
-        if every_step and abs(offsets[-1] - meant) <= abs(offsets[0] - meant):
-            return offsets[-1:]
-        return offsets
-
-    def label_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Samples and the rows of their labels, for each offset in turn."""
-        found = self.found
-        for labels in self.labels:
-            samples = labels.group.samples[labels.agree & labels.group.sure]
-            for offset in self.ahead(labels):
-                yield samples, found.starts[samples] + found.span + offset
-        if not self.labels:
-            rows = found.starts + found.span + (1 if self.meant is None else self.meant)
-            samples = np.flatnonzero((found.starts >= 0) & (rows < len(found.table.rows)))
-            yield samples, rows[samples]
-
-    def input_uses(self) -> np.ndarray:
-        """How many windows hold each row, by its number in the caller's table."""
-        found, rows = self.found, self.found.table.rows
-        starts = np.bincount(found.starts[found.starts >= 0], minlength=len(rows))
-        comb = (np.arange(found.span + 1) % found.gap == 0).astype(float)
-        uses = np.empty(len(rows))
-        uses[rows] = np.convolve(starts, comb)[: len(rows)]
-        return uses
-
-    def is_label(self) -> np.ndarray:
-        marked = np.zeros(len(self.found.table.rows), bool)
-        for _samples, rows in self.label_rows():
-            marked[self.found.table.rows[rows]] = True
-        return marked
+from course.table_audit.windows.matching import spread_out
+from course.table_audit.windows.scaling import Scaling
+from course.table_audit.windows.split import Split
 
 
 def layout_faults(split: Split) -> Iterator[Finding]:
@@ -151,6 +105,8 @@ def label_faults(split: Split, targets: list[int]) -> Iterator[Finding]:
         columns = [scale.column for scale in labels.scales]
         ahead = split.ahead(labels)
         offset, meant = int(ahead[0]), 1 if split.meant is None else split.meant
+        if np.array_equal(ahead, np.arange(1, meant + 1)):
+            meant = 1  # a horizon of K also means "the next K rows"
         first = found.span + meant
         rows = f"i + {first}" if len(ahead) == 1 else f"i + {first} : i + {first + len(ahead)}"
         if len(ahead) < len(labels.offsets):
@@ -199,16 +155,14 @@ def label_faults(split: Split, targets: list[int]) -> Iterator[Finding]:
 
 
 def overlap_faults(train: Split, test: Split) -> Iterator[Finding]:
-    used = (train.input_uses() > 0) | train.is_label()
-    labels = test.is_label()
-    if len(shared := np.flatnonzero(used & labels)):
+    if len(shared := np.flatnonzero(train.used & test.is_label)):
         message = plural(
             "Training has already used {n} of the {total} rows that give the test labels: "
             "row {row}.",
             "Training has already used {n} of the {total} rows that give the test labels. "
             "The first is row {row}.",
             len(shared),
-            total=labels.sum(),
+            total=test.is_label.sum(),
             row=shared[0],
         )
         advice = _(
@@ -219,82 +173,15 @@ def overlap_faults(train: Split, test: Split) -> Iterator[Finding]:
         yield Finding("test-overlaps-train", f"{message} {advice}", fix)
 
 
-def _future(train: Split, test: Split | None, series: np.ndarray) -> np.ndarray:
-    """The rows of each series after training ends, from its first test label on."""
-    rows, count = np.arange(len(series)), series.max() + 1
-    used = (train.input_uses() > 0) | train.is_label()
-    last, first = np.full(count, -1), np.full(count, len(rows))
-    np.maximum.at(last, series[used], rows[used])
-    if test:
-        labels = test.is_label()
-        np.minimum.at(first, series[labels], rows[labels])
-        return (rows > last[series]) & (rows >= first[series])
-    # With no test samples, a few rows left over at the end are not a test period.
-    after = rows > last[series]
-    long_enough = np.bincount(series[after], minlength=count) > train.found.span + 2
-    return after & long_enough[series] & (train.found.starts >= 0).all()
-
-
-def scalings(splits: list[Split]) -> Iterator[tuple[Split, Scale, Origin | None]]:
-    """Each scaling in use, once, with the rows that explain it."""
-    table = splits[0].found.table
-    back = np.argsort(table.rows)
-    series = table.series[back]
-    future = _future(splits[0], splits[1] if len(splits) > 1 else None, series)
-    uses = np.cumsum([split.input_uses() for split in splits], axis=0)
-    by_series = np.argsort(series, kind="stable")
-    position = np.empty(len(series), int)
-    position[by_series] = np.arange(len(series)) - np.searchsorted(*[series[by_series]] * 2)
-    in_time = np.lexsort((position, future))
-    # Rows at the start may have been dropped, as after diff() or rolling().
-    first_used = position[uses[-1] > 0].min(initial=len(series))
-
-    done: list[Scale] = []
-    for split in splits:
-        labelled = {id(labels.group): labels.scales for labels in split.labels}
-        for group in split.found.groups:
-            own = np.isin(series[in_time], split.found.table.series[group.starts])
-            orders = []
-            for order in [in_time] if own.all() else [in_time[own], in_time]:
-                orders += [order, order[position[order] >= first_used], order[::-1]]
-            targets = labelled.get(id(group), [])
-            for scale in [*group.scales.values(), *targets]:
-                if scale.unscaled or any(_alike(scale, other) for other in done):
-                    continue
-                done.append(scale)
-                values = table.values[scale.column, back, None]
-                source = origin(scale, values, orders, future, list(uses))
-                if not source and len(group.scales) > 1:
-                    together = table.values[[s.column for s in group.scales.values()]].T[back]
-                    source = origin(scale, together, orders, future, list(uses))
-                is_target = any(scale.column == target.column for target in targets)
-                if source and source.future_rows and not is_target and _is_calendar(values):
-                    source = None
-                yield split, scale, source
-
-
-def _alike(one: Scale, other: Scale) -> bool:
-    numbers = np.allclose(
-        [one.slope, one.shift], [other.slope, other.shift], 1e-5, 1e-5 * one.slope
-    )
-    return one.column == other.column and numbers
-
-
-def _is_calendar(values: np.ndarray) -> bool:
-    """Whether a column may be, say, a month, which is divided by 12 without looking at the data."""
-    limits = (6, 7, 11, 12, 23, 24, 31, 52, 53, 365, 366)
-    return bool(np.nanmax(values) in limits and np.nanmin(values) in (0, 1))
-
-
-def scaling_faults(found: list[tuple[Split, Scale, Origin | None]]) -> Iterator[Finding]:
-    for split, scale, source in found:
-        if source and source.future_rows:
+def scaling_faults(scalings: list[Scaling]) -> Iterator[Finding]:
+    for scaling in scalings:
+        if (source := scaling.origin) and source.future_rows:
             message = _(
                 "In `{name}`, column {column} is scaled with statistics from {rows} rows, and "
                 "{future} of these lie in the test period. A real forecast cannot know them. "
                 "Compute the statistics from the training rows only, and use them for every part.",
-                name=split.name,
-                column=repr(split.found.table.names[scale.column]),
+                name=scaling.split,
+                column=repr(scaling.column),
                 rows=source.rows,
                 future=source.future_rows,
             )

@@ -27,7 +27,7 @@ def _read(values: np.ndarray, columns: np.ndarray | int, rows: np.ndarray) -> np
 
 
 def _source(
-    label: np.ndarray, ends: np.ndarray, values: np.ndarray, places: np.ndarray
+    label: np.ndarray, ends: np.ndarray, values: np.ndarray, places: np.ndarray, group: Group
 ) -> tuple[int, Scale] | None:
     """The offset and scale of the first of `places`, each (column, offset), that fits best."""
     known = np.flatnonzero(np.isfinite(label))
@@ -45,11 +45,19 @@ def _source(
         shift = _median(seen - slope * raw)
         error = np.minimum(8 * allowed_error(seen, shift), np.ptp(seen) / 100)
         close = (np.abs(slope * raw + shift - seen) <= error) & (slope > 0)
-    best = close.sum(axis=1).argmax()
+        compared = np.isfinite(raw).sum(axis=1)
+        share = close.sum(axis=1) / compared * (compared >= 24)
+        # A straight line fits at every offset. The right one has the inputs' scaling, or none.
+        usual = np.isclose(raw, seen, 1e-6).sum(axis=1) >= 24
+        for known_scale in group.scales.values():
+            own = places[:, 0] == known_scale.column
+            usual[own] |= (np.abs(known_scale(raw[own]) - seen) <= error[own]).sum(axis=1) >= 24
+    # Filled labels fit nowhere, and must not count against the likeliest place.
+    usual = usual + 20 * (np.arange(len(places)) == 0) * np.isnan(values[places[0, 0]]).any()
+    best = np.nan_to_num(share + usual / 100).argmax()
     # Among few distinct values, many agree by chance.
     needed = 0.6 if len(distinct) > min(len(known) / 2, 50) else 0.9
-    compared = np.isfinite(raw[best]).sum()
-    if close[best].sum() < max(needed * compared, 24) or len(set(picks[close[best]])) < 4:
+    if not share[best] >= needed or len(set(picks[close[best]])) < 4:
         return None
     column, offset = map(int, places[best])
     scale = fit(seen[close[best]], raw[best, close[best]], column)
@@ -66,6 +74,8 @@ def _median(rows: np.ndarray) -> np.ndarray:
 def find_labels(
     found: Located, group: Group, targets: list[int], horizon: int | None
 ) -> Labels | None:
+    if group.sure.mean() < 0.5 and len(group.scales) < found.x.shape[2]:
+        return None  # the features that were found may be lagged copies of the others
     values, ends = found.table.values, group.starts + found.span
     y = found.y.reshape(len(found.y), -1) if found.y.ndim < 3 else found.y
     trusted = np.flatnonzero(group.sure) if group.sure.sum() >= 8 else np.arange(len(ends))
@@ -88,7 +98,7 @@ def find_labels(
         if at:
             near = [(c, o) for o in (at[-1] + 1, at[-1], at[0]) for c in range(len(values))]
             searches.insert(0, np.array(near))
-        sources = (_source(label[trial], ends[trial], values, places) for places in searches)
+        sources = (_source(label[trial], ends[trial], values, places, group) for places in searches)
         if source := next(filter(None, sources), None):
             offset, scale = source
             at.append(offset)

@@ -60,6 +60,12 @@ class Located:
         return np.flatnonzero(lost)
 
     @property
+    def step(self) -> int | None:
+        """The usual number of rows from one window to the next."""
+        moves = np.diff(np.unique(self.starts[self.starts >= 0]))
+        return int(np.bincount(moves).argmax()) if len(moves) else None
+
+    @property
     def scales(self) -> dict[int, Scale]:
         return {f: scale for group in self.groups[::-1] for f, scale in group.scales.items()}
 
@@ -71,8 +77,11 @@ def _found(
     whole = {f: s for f, s in scales.items() if not np.isnan(table.values[s.column]).any()}
     anchor = next(iter(scales))
     used = dict(sorted({**whole, anchor: scales[anchor]}.items()))
-    starts, sure = look_up(x, samples, table.values, used, gap)
+    starts, sure = look_up(x, samples, table.filled, used, gap)
     found = starts >= 0
+    if not found.all() and sure.sum() < (0.8 if anchor in whole else 0.98) * found.sum():
+        # Where values repeat, a window that is not in the table may still match by chance.
+        sure[:] = False
     return Group(scales, samples[found], starts[found], sure[found])
 
 
@@ -95,7 +104,9 @@ def _guesses(
 ) -> Iterator[Scale]:
     """Scales under which some stretch of this feature appears in the table."""
     windows = x[spread_out(samples, 24), :32, feature].astype(float)
-    probes = [(w, gap) for w in sorted(windows, key=lambda w: -len(np.unique(w)))[:3]]
+    windows[np.isinf(windows)] = np.nan
+    varied = sorted(windows, key=lambda window: -len(np.unique(np.diff(window).round(5))))
+    probes = [(window, gap) for window in varied[:4]]
     if x.shape[1] < 8 and gap == 1:
         # Short windows say little alone. Unless shuffled, their first steps form a longer run.
         probes.insert(0, (x[samples[:24], 0, feature].astype(float), 1))
@@ -105,9 +116,10 @@ def _guesses(
         if all((np.abs(raw - value) <= error).any() for value in spread_out(np.unique(seen), 3)):
             yield Scale(column, 1.0, 0.0, error)
     for probe, every in probes:
-        if len(probe) < 3 or not np.isfinite(probe).all() or np.ptp(probe) == 0:
+        # Under some scaling, a straight line fits any other straight line.
+        if not np.abs(np.diff(probe, 2)).sum() > np.ptp(probe) / 100 + np.abs(probe[0]) * 1e-5:
             continue
-        for column, raw in enumerate(table.values):
+        for column, raw in enumerate(table.filled):
             for start in spread_out(same_shape(probe, raw, every), 4):
                 if scale := fit(probe, raw[start::every][: len(probe)], column):
                     yield scale
@@ -146,14 +158,18 @@ def _calibrated(
     if len(groups) < 2:
         return groups[0] if groups else None
     # A lagged copy of a column is in the table too, some rows earlier. Trust the latest.
+    most = max(len(group.samples) for group in groups)
+    groups = [group for group in groups if len(group.samples) >= 0.7 * most]
     most = max(group.sure.sum() for group in groups)
-    groups = [group for group in groups if group.sure.sum() >= most / 2]
-    shared = np.flatnonzero(np.bincount(np.concatenate([g.samples for g in groups])) == len(groups))
+    groups = [group for group in groups if group.sure.sum() >= most / 10]
+    votes = np.bincount(np.concatenate([group.samples[group.sure] for group in groups]))
+    shared = np.flatnonzero(votes == len(groups))
     return max(
         groups,
         key=lambda group: (
             any(scale.column in targets for scale in group.scales.values()),
             group.starts[np.isin(group.samples, shared)].sum(),
+            len(group.scales),
         ),
     )
 
@@ -173,7 +189,9 @@ def _layouts(x: np.ndarray, columns: int) -> Iterator[tuple[str, np.ndarray]]:
         yield "reshaped", other.swapaxes(1, 2)
 
 
-def locate(table: Table, x: np.ndarray, y: np.ndarray, targets: list[int]) -> Located:
+def locate(
+    table: Table, x: np.ndarray, y: np.ndarray, targets: list[int], train: Located | None
+) -> Located:
     """Try each reading of x, and find every window under the one that explains the most."""
     layouts = list(_layouts(x, len(table.names)))
     if len(y) != len(x):
@@ -191,18 +209,28 @@ def locate(table: Table, x: np.ndarray, y: np.ndarray, targets: list[int]) -> Lo
         rows, layout, windows, gap = reading
         if trial and gap > 1:
             break
-        if group := _calibrated(windows, left, rows, gap, targets):
+        group = None
+        if train and train.groups and windows.shape[1:] == train.x.shape[1:]:
+            # Test windows are usually scaled like the training windows.
+            group = _found(windows, spread_out(left, TRIAL), rows, train.groups[0].scales, gap)
+        if not group or len(group.samples) < 0.7 * min(len(left), TRIAL):
+            group = _calibrated(windows, left, rows, gap, targets)
+        if group:
             share = len(group.samples) / min(len(left), TRIAL + 8)
             explained = share * len(group.scales) / windows.shape[2]
-            if explained > most:
+            # Calling the axes wrong is a finding, so it needs stronger evidence.
+            needed = {"swapped": 0.3 if windows.shape[1] > 2 else 0.9, "reshaped": 0.9}
+            if explained > max(most, needed.get(layout, 0)):
                 best, trial, most = reading, group, explained
-            if explained > 0.5:
+            if most > 0.5:
                 break
 
     rows, layout, windows, gap = best
     groups: list[Group] = []
-    while trial and len(groups) < MOST_SCALINGS:
+    while trial:
         groups.append(_found(windows, left, rows, trial.scales, gap))
         left = np.setdiff1d(left, groups[-1].samples, assume_unique=True)
-        trial = _calibrated(windows, left, rows, gap, targets) if len(left) > 2 else None
+        if len(left) < 3 or len(groups) >= min(len(table.ids), MOST_SCALINGS):
+            break
+        trial = _anchored(windows, left, next(iter(trial.scales)), rows, gap)
     return Located(rows, windows, y, layout, gap, groups)

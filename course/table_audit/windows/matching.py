@@ -22,6 +22,11 @@ class Scale:
         return self.slope * raw + self.shift
 
     @property
+    def learnt(self) -> tuple[float, float]:
+        """The centre and width of a scaler that computes `(raw - centre) / width`."""
+        return -self.shift / self.slope, 1 / self.slope
+
+    @property
     def unscaled(self) -> bool:
         return abs(self.slope - 1) < 1e-5 and abs(self.shift) <= 10 * self.error
 
@@ -71,6 +76,7 @@ def same_shape(probe: np.ndarray, column: np.ndarray, gap: int) -> np.ndarray:
     return starts
 
 
+@np.errstate(invalid="ignore")
 def look_up(
     x: np.ndarray, samples: np.ndarray, values: np.ndarray, scales: dict[int, Scale], gap: int
 ) -> tuple[np.ndarray, np.ndarray]:

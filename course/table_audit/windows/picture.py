@@ -4,7 +4,7 @@ import numpy as np
 
 from course.display.drawing import Box, Picture
 from course.language import _
-from course.table_audit.windows.judging import Split
+from course.table_audit.windows.split import Split
 
 LEFT, WIDTH, TOP, HEIGHT = 70, 660, 26, 100
 

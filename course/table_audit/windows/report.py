@@ -13,10 +13,11 @@ from course.language import _, later, plural
 from course.table_audit.presenting import Report
 from course.table_audit.windows import judging
 from course.table_audit.windows.inputs import read_samples, read_table
-from course.table_audit.windows.judging import Split
 from course.table_audit.windows.labels import find_labels
 from course.table_audit.windows.locating import locate
 from course.table_audit.windows.picture import window_picture
+from course.table_audit.windows.scaling import scalings
+from course.table_audit.windows.split import Split
 
 METHODS = {
     "none": later("Scaling: none."),
@@ -113,8 +114,8 @@ def _describe(report: WindowReport, train: Split) -> Iterator[str]:
     yield _("Window length: {n}.", n=report.window)
     if found.gap > 1:
         yield _("Rows between the steps of a window: {n}.", n=found.gap)
-    if len(moves := np.diff(np.unique(found.starts[found.starts >= 0]))):
-        report.step = int(np.bincount(moves).argmax())
+    report.step = found.step
+    if report.step:
         yield _("Step between windows: {n}.", n=report.step)
     for labels in train.labels[:1]:
         ahead = train.ahead(labels)
@@ -147,10 +148,12 @@ def audit_windows(
     raw = read_table(table, entity)
     named = target if isinstance(target, list) else [] if target is None else [target]
     targets = [raw.column(name) for name in named]
-    splits = []
+    splits: list[Split] = []
     for name, samples in {"train": train, "test": test}.items():
         if name == "train" or samples is not None:
-            found = locate(raw, *read_samples(samples, name), targets)
+            found = locate(
+                raw, *read_samples(samples, name), targets, splits[0].found if splits else None
+            )
             labels = (find_labels(found, group, targets, horizon) for group in found.groups)
             splits.append(Split(name, found, list(filter(None, labels)), horizon))
 
@@ -159,20 +162,26 @@ def audit_windows(
     faults += [fault for split in splits for fault in judging.label_faults(split, targets)]
     if test is not None:
         faults += judging.overlap_faults(*splits)
-    scalings = list(judging.scalings(splits)) if splits[0].found.groups else []
-    faults += judging.scaling_faults(scalings)
+    scaled = list(scalings(*splits)) if splits[0].found.groups else []
+    faults += judging.scaling_faults(scaled)
     first_of_kind: dict[str, Finding] = {}
     for fault in faults:
         first_of_kind.setdefault(fault.kind, fault)
 
     notes = [note for split in splits for note in _unchecked(split)]
-    if unknown := {scale.column for _split, scale, source in scalings if not source}:
+    if unknown := [repr(scaling.column) for scaling in scaled if not scaling.origin]:
         message = _(
             "Columns whose scaling was not recognised: {columns}. Make sure that it uses only "
             "fixed numbers or training rows.",
-            columns=", ".join(repr(raw.names[column]) for column in sorted(unknown)),
+            columns=", ".join(dict.fromkeys(unknown)),
         )
         notes.append(Finding("scaling-unknown", message, ""))
+    if entity is None and not raw.in_order:
+        message = _(
+            "The table's dates repeat or run backwards, so row order may not be time order. Sort "
+            "the table before cutting windows, or name its id column with `entity=`."
+        )
+        notes.append(Finding("table-order", message, ""))
     report = WindowReport(list(first_of_kind.values()), notes, checked=not notes)
     if test is None:
         message = _("Pass `test=(x, y)` too, to check the split.")
@@ -181,7 +190,7 @@ def audit_windows(
         message = _("Pass `target=` and `horizon=` to compare the labels with what you meant.")
         notes.append(Finding("no-intent", message, ""))
     if splits[0].found.groups:
-        methods = [source.method if source else "unknown" for _split, _scale, source in scalings]
+        methods = [scaling.origin.method if scaling.origin else "unknown" for scaling in scaled]
         report.scaling = max(methods, key=methods.count, default="none")
         report.summary = " ".join(_describe(report, splits[0]))
         report.picture = window_picture(splits[0])
