@@ -10,6 +10,7 @@ _HOMES = {
     "check": "course.learner",
     "doctor": "course.shape_doctor",
     "explain": "course.shape_doctor.explaining",
+    "hand_in": "course.learner.handing_in",
     "hint": "course.learner",
     "layer_explorer": "course.widgets.layers",
     "predict": "course.learner",

@@ -67,7 +67,7 @@ class Question:
 
 
 def drawn(seed: str, *names: str) -> int:
-    """A large number that only the seed's holder can foresee, and that no Python release changes."""
+    """A large number that only the seed's holder can foresee, the same on every Python."""
     return int.from_bytes(hmac.digest(seed.encode(), "\n".join(names).encode(), "sha256"))
 
 

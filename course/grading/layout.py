@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from course.language import _
 
 LABEL = "hand-in.json"  # in a zip that `course submit` made
 LABEL_FORMAT = 1
+_DEEPEST_CLASS = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class HandIn:
     sheet: str = ""  # the sheet's name that was taken off
     id: str = ""  # from `course submit`, and so surer than any file name
     platform: naming.PlatformName | None = None
+
+
+@dataclass(frozen=True)
+class Crowd:
+    people: frozenset[Hashable]
+    certain: bool
 
 
 def _gradable(entries: Iterable[Entry]) -> list[Entry]:
@@ -44,9 +51,8 @@ def _submitted_id(entries: list[Entry], depth: int = 2) -> str:
     """The id in the label of `course submit`, here or in the one folder or zip that is here."""
     for label in (entry for entry in entries if entry.name == LABEL):
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            return " ".join(
-                re.sub(r"[\x00-\x1f]", " ", json.loads(label.read(limits.MB))["id"]).split()
-            )[:100]
+            id = json.loads(label.read(limits.MB))["id"]
+            return re.sub(r"[\s\x00-\x1f]+", " ", id).strip()[:100]
     only = _gradable(entries)
     return _submitted_id(_inside(only[0]), depth - 1) if len(only) == 1 and depth else ""
 
@@ -87,7 +93,7 @@ class Layout:
 
     def _side_by_side(self, entries: list[Entry], group: str = "", depth: int = 0) -> list[HandIn]:
         found: list[HandIn] = []
-        classes: dict[HandIn, set[str]] = {}
+        crowds: dict[HandIn, Crowd] = {}
         for entry in entries:
             inside = _inside(entry, whole_class=not depth)
             hand_in = replace(self._named(entry, inside), group=group)
@@ -97,18 +103,14 @@ class Layout:
                 self.problems.append(f"{entry.name}: {message}")
                 continue
             found.append(hand_in)
-            if (
-                depth < 3
-                and not self._is_known(hand_in)
-                and (who := self._people(self._unwrapped(inside)))
-            ):
-                classes[hand_in] = who
-        # One learner's versions can look like a class. Classes hold more people than lie beside them.
-        several = len(set(map(frozenset, classes.values()))) > 1
-        outnumber = sum(map(len, classes.values())) > len(found) - len(classes)
-        for hand_in, who in classes.items():
-            name, labelled = hand_in.entry.name, all(each.startswith("#") for each in who)
-            if labelled or (outnumber and (several or len(who) > 2 * len(classes))):
+            may_be_a_class = depth < _DEEPEST_CLASS and not self._known_as(hand_in)
+            if may_be_a_class and (crowd := self._crowd(self._unwrapped(inside))):
+                crowds[hand_in] = crowd
+        # One learner's versions can look like a class, but classes outnumber what lies beside them.
+        several = len(set(crowds.values())) > 1
+        outnumber = sum(len(crowd.people) for crowd in crowds.values()) > len(found) - len(crowds)
+        for hand_in, crowd in crowds.items():
+            if crowd.certain or (outnumber and (several or len(crowd.people) > 2 * len(crowds))):
                 inside = self._unwrapped(hand_in.entry.entries(whole_class=True))
                 found.remove(hand_in)
                 found += self._side_by_side(inside, hand_in.entry.stem, depth + 1)
@@ -116,28 +118,25 @@ class Layout:
             else:
                 message = _(
                     "It was read as one learner's, but may hold several people's work. If so, "
-                    "name it on the command line by itself, as one more path."
+                    "move each person's files out beside the other learners'."
                 )
-            self.problems.append(f"{name}: {message}")
+            self.problems.append(f"{hand_in.entry.name}: {message}")
         return self._without_false_canvas(found)
 
-    def _is_known(self, hand_in: HandIn) -> bool:
-        listed = self.class_list and self.class_list.match(hand_in.name)[0]
-        return bool(hand_in.id or hand_in.platform or listed)
+    def _known_as(self, hand_in: HandIn) -> Hashable:
+        """Who it is for certain, by the class list, a submitted id or a platform's naming."""
+        listed = self.class_list.match(hand_in.name)[0] if self.class_list else ()
+        return frozenset(listed) or (hand_in.name if hand_in.id or hand_in.platform else None)
 
-    def _people(self, entries: list[Entry]) -> set[str]:
-        """Whose work these seem to be, if several people's. A # marks one who is known for sure."""
+    def _crowd(self, entries: list[Entry]) -> Crowd | None:
+        """Whose work these seem to be, if they seem to be several people's."""
         if len(_gradable(entries)) < 2 or self._is_one_learners(entries):
-            return set()
+            return None
         named = [self._named(entry, _inside(entry)) for entry in _gradable(entries)]
-        known = {
-            f"#{match.pop() if self.class_list and (match := set(self.class_list.match(each.name)[0])) else each.name}"
-            for each in named
-            if self._is_known(each)
-        }
-        if len(known) > 1:
-            return known
-        return self._rivals({each.entry: self._sheet_name.sub("", each.name) for each in named})
+        if len(known := frozenset(filter(None, map(self._known_as, named)))) > 1:
+            return Crowd(known, certain=True)
+        rivals = self._rivals({each.entry: self._sheet_name.sub("", each.name) for each in named})
+        return Crowd(frozenset(rivals), certain=False) if rivals else None
 
     def _rivals(self, labels: dict[Entry, str]) -> set[str]:
         """The different people that the labels name, if they answer the same exercises."""
@@ -201,7 +200,7 @@ class Layout:
             gradable = _gradable(inner)
             if len(gradable) != 1 or not gradable[0].is_container:
                 break
-            if naming.platform_name(gradable[0].stem):
+            if self._known_as(self._named(gradable[0], [])):
                 return inner
             # Only a zip that lies in the folder named is worth the larger limits.
             inner = _inside(gradable[0], whole_class=inner is entries)
@@ -209,4 +208,4 @@ class Layout:
             return entries
         # A file that still has the course's name is no evidence: a class may hold one too.
         others = [entry for entry in _gradable(inner) if not self._has_course_name(entry)]
-        return inner if self._people(inner) or self._overlap(others) else entries
+        return inner if self._crowd(inner) or self._overlap(others) else entries

@@ -104,7 +104,9 @@ def _by_name(hand_ins: list[HandIn], problems: list[str]) -> list[Learner]:
 def _shown_name(hand_in: HandIn) -> str:
     if hand_in.id or (hand_in.platform and hand_in.platform.platform == "blackboard"):
         return hand_in.id or (hand_in.platform.id if hand_in.platform else "")
-    return hand_in.entry.name if hand_in.name.startswith("exercises") else hand_in.name
+    # A bare exercises.zip must not pass for a learner called "exercises".
+    bare = hand_in.name.startswith(("exercises", "workspace"))
+    return hand_in.entry.name if bare and not naming.personal_words(hand_in.name) else hand_in.name
 
 
 def _doubts(name: str, members: list[HandIn]) -> list[str]:

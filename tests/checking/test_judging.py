@@ -1,10 +1,11 @@
-"""The two fixed exercises, answered in ways that the catalogue has never seen."""
+"""Exercises answered in ways that their keys have never seen."""
 
 import numpy as np
 import pytest
 import torch
 
 from course.catalog import EXERCISES
+from course.checking import Exercise, Mistake, require
 from course.checking.cases import axes, plan_cases
 from course.checking.judging import Judge
 
@@ -129,3 +130,61 @@ def test_cases_have_different_sizes_and_then_ones_and_equal_sizes(seed):
     assert all(len(set(case.sizes.values())) == 3 for case in cases if not case.edge)
     assert all(any(case.sizes[letter] == 1 for case in cases) for letter in "BTF")
     assert any(len(set(case.sizes.values())) == 1 for case in cases)
+
+
+def exercise(oracle, **more):
+    usual = {"sizes": axes("B F"), "inputs": lambda draw: {"x": draw.randn("B F")}}
+    return Exercise(
+        "it", kind="write", oracle=oracle, returns={}, hints=[], **{"mistakes": [], **usual, **more}
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "oracle", "answer", "told"),
+    [
+        ("negative", lambda x: x.max(), lambda x: x.max().clamp(min=-9), "negative"),
+        ("ties", lambda x: x >= 0, lambda x: x > 0, "equal or zero"),
+        ("large", lambda x: x * 2, lambda x: x.clamp(-9, 9) * 2, "large"),
+    ],
+)
+def test_unusual_values_catch_what_normal_ones_miss(values, oracle, answer, told):
+    assert Judge(exercise(oracle)).judge(answer).passed
+    strict = Judge(exercise(oracle, sizes=axes("B F", values=values)))
+    assert told in strict.judge(answer).message and strict.judge(oracle).passed
+
+
+def test_a_missing_or_partial_gradient_is_found():
+    judge = Judge(exercise(lambda x: x * x, gradients=["x"]))
+    assert judge.judge(lambda x: x**2).passed
+    assert judge.judge(lambda x: torch.tensor(x.numpy() ** 2)).problem.kind == "no-gradient"
+    assert judge.judge(lambda x: x * x.detach()).problem.kind == "gradient"
+
+
+def test_a_layers_setting_may_not_be_changed_but_its_mode_may():
+    judge = Judge(exercise(lambda layers: 1, inputs=lambda draw: {"layers": [torch.nn.LSTM(2, 3)]}))
+    assert judge.judge(lambda layers: layers[0].eval() and 1).passed
+    for spoil in (lambda m: setattr(m, "batch_first", True), lambda m: m.requires_grad_(False)):
+        assert (
+            judge.judge(lambda layers, spoil=spoil: [spoil(layers[0]), 1][1]).problem.kind
+            == "changed"
+        )
+
+
+def test_stated_rules_hold_only_where_they_are_stated():
+    given = {"inputs": lambda draw: {"n": draw.B}}
+    asks, wraps = (lambda n: torch.zeros(n).numel()), (lambda n: torch.tensor(n))
+    assert all(Judge(exercise(asks, **given)).judge(answer).passed for answer in (asks, wraps))
+    plain = Judge(exercise(asks, without_torch=True, **given))
+    assert plain.judge(asks).problem.kind == "used-torch" and plain.judge(lambda n: n).passed
+    assert not Judge(exercise(asks, python_numbers=True, **given)).judge(wraps).passed
+
+
+def test_a_broken_rule_is_recognised_by_its_name_and_worded_with_its_facts():
+    def observe(answer, inputs):
+        require((count := answer()) < 2, "once", count=count)
+
+    rules, twice = {"once": "Not {count} times."}, Mistake("again", lambda: 2, "Once only.", 1)
+    verdict = Judge(exercise(lambda: 1, observe=observe, rules=rules, mistakes=[twice])).judge(
+        lambda: 5
+    )
+    assert verdict.mistake == "again" and verdict.message.startswith("Not 5 times.")

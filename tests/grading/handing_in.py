@@ -5,10 +5,14 @@ import io
 import json
 import zipfile
 
-from course import workspace
+from course import packs, workspace
 from course.catalog import CHAPTERS
+from course.grading import grading
+from course.grading.limits import Limits
+from course.grading.sheets import Sheets
 from tests import material
 
+SHEETS = Sheets(packs.built_in())
 GATES = CHAPTERS[4]
 IDS = [exercise.id for exercise in GATES.exercises]
 
@@ -62,6 +66,17 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def grade(submissions, out, chapters=(), **options):
+    paths = submissions if isinstance(submissions, list) else [submissions]
+    usual = {"limits": Limits(seconds=60), "workers": 1, "sandboxed": False}
+    pack = options.pop("pack", SHEETS.pack)
+    return grading.grade(grading.Request(paths, out, pack, chapters, **usual | options))
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def grades(out):
-    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {row.pop("learner"): row for row in csv.DictReader(file)}
+    return {row.pop("learner"): row for row in table(out / "grades.csv")}

@@ -7,13 +7,13 @@ import zipfile
 
 import pytest
 
-from course.catalog import CHAPTERS
 from course.errors import CourseError
 from course.grading import limits
 from course.grading.notebooks import read_work
 from course.grading.roster import find_learners
 from tests.grading.handing_in import (
     GATES,
+    SHEETS,
     answered,
     fresh_workspace,
     notebook,
@@ -52,8 +52,8 @@ PACKINGS = {
 @pytest.fixture
 def read(tmp_path):
     def read(files, target=""):
-        roster = find_learners(write(tmp_path / "in", files) / target, tmp_path / "out")
-        return {name: read_work(entries) for name, entries in roster.learners.items()}
+        roster = find_learners([write(tmp_path / "in", files) / target], SHEETS)
+        return {each.name: read_work(each.entries, SHEETS) for each in roster.learners}
 
     return read
 
@@ -125,15 +125,6 @@ def test_a_learning_platforms_names_are_understood(read, names, learners):
 def test_names_that_are_not_utf_8_stay_apart(read):
     names = [os.fsdecode(f"{name}.ipynb".encode("latin-1")) for name in ("René", "Renè")]
     assert len(read(dict.fromkeys(names, WORK))) == 2
-
-
-def test_only_an_answer_mended_in_the_tour_is_read_from_a_chapter(read):
-    tour, path = shipped("notebooks", CHAPTERS[0]), f"notebooks/{CHAPTERS[0].notebook}"
-    mended = tour.replace(b"return x[:, -1]", b"return x[:, -1, 0]")
-    found = read({f"Ana/{path}": mended, f"Ben/{path}": tour})
-    [code] = filter(None, found["Ana"].notebooks[0].cells)
-    assert "return x[:, -1, 0]" in code
-    assert not found["Ben"].notebooks
 
 
 def test_learners_are_in_alphabetical_order(read):
@@ -222,6 +213,27 @@ def test_a_link_to_a_classmates_notebook_is_not_followed(read, tmp_path):
     assert not ben.notebooks and "link" in ben.problems[0]
 
 
-def test_a_file_of_another_kind_is_reported(tmp_path):
-    folder = write(tmp_path / "in", {"Ana.ipynb": WORK, "Ben.rar": b"Rar!"})
-    assert find_learners(folder, tmp_path / "out").problems[0].startswith("Ben.rar")
+def test_a_workspace_zipped_with_its_environment_is_read(read, monkeypatch):
+    monkeypatch.setattr(limits, "LEARNER_BYTES", limits.MB)
+    monkeypatch.setattr(limits, "LEARNER_FILES", 20)
+    bulk = {f"venv/Lib/site-packages/{n}.py": b"" for n in range(50)}
+    data = zipped({IN_EXERCISES: WORK, ".venv/lib/torch.so": os.urandom(2 * limits.MB), **bulk})
+    for files in (
+        {"Ana.zip": data, "Ben.ipynb": WORK},
+        {"all.zip": zipped({"Ana.zip": data, "Ben.ipynb": WORK})},
+    ):
+        work = read(files, "all.zip" if "all.zip" in files else "")["Ana"]
+        assert (paths(work), work.problems) == ([f"Ana.zip/{IN_EXERCISES}"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "advice"),
+    [
+        ("Ben.rar", b"Rar!", "Unpack it"),
+        ("Ben/work.7z", b"7z", "Unpack it"),
+        ("Ben.py", b"def lstm_step(x): ...", "Only notebooks"),
+    ],
+)
+def test_work_in_another_format_gets_a_row_and_advice(read, name, data, advice):
+    [problem] = read({"Ana.ipynb": WORK, name: data})["Ben"].problems
+    assert problem.startswith(name) and advice in problem

@@ -11,9 +11,9 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from course.errors import CourseError
-from course.grading import grading, sandbox
+from course.grading import sandbox
 from tests import material
-from tests.grading.handing_in import IDS, answered, grades, write
+from tests.grading.handing_in import IDS, answered, grade, grades, write
 
 LEAVES_THINGS = """
 import os, subprocess, sys
@@ -28,7 +28,7 @@ assert os.listdir() == [] and os.listdir("/dev/shm") in ([], [own])
 assert len([name for name in os.listdir("/proc") if name.isdigit()]) == 2
 assert "TEST_SECRET" not in os.environ
 assert [path for path in {private!r} if os.path.exists(path)] == []
-assert not (course.workspace.material() / "solutions").exists()
+assert os.listdir(course.workspace.material()) == []
 assert not any(os.access(path, os.W_OK) for path in ("/", "/dev", course.__path__[0]))
 assert socket.socket().connect_ex(("127.0.0.1", {port})) != 0
 """
@@ -86,8 +86,18 @@ def test_it_says_why_there_is_no_sandbox(needs, tmp_path, monkeypatch, capsys):
     (tmp_path / "bin/bwrap").chmod(0o755)
     for path, reason in (("in", "not installed"), ("bin", "cannot run (no namespaces)")):
         monkeypatch.setenv("PATH", str(tmp_path / path))
-        grading.grade(tmp_path / "in", tmp_path / "out")
+        grade(tmp_path / "in", tmp_path / "out", [4], sandboxed=None)
         said = capsys.readouterr().out
-        assert "not sandboxed" in said and reason in said
+        assert "could read the keys" in said and reason in said
         with pytest.raises(CourseError, match="Nothing was graded"):
-            grading.grade(tmp_path / "in", tmp_path / "out", sandboxed=True)
+            grade(tmp_path / "in", tmp_path / "out", sandboxed=True)
+
+
+def test_it_names_apparmor_and_the_remedy(needs, tmp_path, monkeypatch):
+    needs(shutil.which("sh"), "a POSIX shell")
+    write(tmp_path, {"switch": b"1\n", "bwrap": b"#!/bin/sh\necho Permission denied >&2; exit 1"})
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sandbox, "APPARMOR_SWITCH", tmp_path / "switch")
+    with pytest.raises(CourseError, match="AppArmor.*sysctl kernel.apparmor_restrict"):
+        sandbox.command([])
