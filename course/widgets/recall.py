@@ -10,7 +10,7 @@ from course.errors import CourseError
 from course.language import _, later
 from course.widgets.explorer import Explorer, slider
 
-MOST_STEPS, MOST_SAMPLES, SYMBOLS = 50, 8, "ABCDEFGH"
+MOST_STEPS, MOST_SAMPLES, SYMBOLS = 50, 8, "01234567"
 LEFT, TOP, COLUMN, ROW = 120, 96, 15, 64
 _ROWS = {
     "i": later("input gate i"),
@@ -70,7 +70,7 @@ def draw_recall(gates: dict[str, Tensor], x: Tensor, sample: int, unit: int) -> 
     for t, symbol in enumerate(symbols):
         numbers = {name: f"{row[t]:z.2f}" for name, row in values.items()}
         note = _(
-            "Step {t} reads {symbol}. It keeps f × c = {f} × {old} and adds i × g = {i} × {g}. "
+            "Step {t} reads symbol {symbol}. It keeps f × c = {f} × {old} and adds i × g = {i} × {g}. "
             "The new c is {c}.",
             t=t,
             symbol=symbol,
@@ -97,7 +97,7 @@ def draw_recall(gates: dict[str, Tensor], x: Tensor, sample: int, unit: int) -> 
         for t, value in enumerate(row):
             y, height = zero - max(value, 0) * scale, abs(value) * scale
             bar = Box(LEFT + COLUMN * t + 3, round(y, 1), COLUMN - 6, round(height, 1))
-            picture.rect(bar, "hidden" if name == "c" else "batch", strength=0.9, outline=0)
+            picture.rect(bar, "hidden" if name == "c" else "muted", strength=0.9, outline=0)
     return picture
 
 

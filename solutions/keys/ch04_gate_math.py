@@ -178,6 +178,7 @@ GATED_MEMORY = Exercise(
         "g": draw.named(draw.randn("B T H").tanh(), "B T H"),
     },
     oracle=_memories,
+    harmless={"c, saved = (torch.zeros_like(f[:, -1]), [])": "Every step has the same shape."},
     returns={"c": "B T H"},
     hints=[
         "Loop over the steps. The gates of step t are `f[:, t]`, `i[:, t]` and `g[:, t]`.",

@@ -799,6 +799,7 @@ PARTLY_FORCED = Exercise(
     gradients=["embed", "cell", "head"],
     inputs=_forcing_case,
     oracle=_force,
+    harmless={"state, guess, steps = (None, tokens[:, -1], [])": "The first guess is never read."},
     returns={"logits": "B T V"},
     hints=[
         "Pass two things from each step to the next: the state, and each sample's latest "
@@ -890,6 +891,7 @@ ADVANCE_BEAMS = Exercise(
         "c": draw.randn("B*K H"),
     },
     oracle=_advance,
+    harmless={"best, place = totals.flatten(1).topk(K)": "Axis 1 is the last axis, the default."},
     returns={"scores": "B K", "tokens": "B K", "h": "B*K H", "c": "B*K H"},
     hints=[
         "Compute the score of every extension, as (B, K, V). Over which two axes must you "

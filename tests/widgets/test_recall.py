@@ -30,7 +30,7 @@ def test_it_opens_on_the_unit_that_follows_the_mark_and_explains_that_step():
     assert explorer.controls["unit"].value == 2
     (marked,) = [cell for cell in explorer.picture.cells if cell.marked]
     step = x[explorer.controls["sample"].value, :, 8].argmax()
-    assert marked.note.startswith(f"Step {step} reads {marked.text}.")
+    assert marked.note.startswith(f"Step {step} reads symbol {marked.text}.")
     assert "i × g = 1.00 ×" in marked.note
 
 
