@@ -11,11 +11,15 @@ PACK = (
     "exercises/*.ipynb",
     "solutions/*.ipynb",
     "solutions/keys/*.py",
+    "docs/*.md",
 )
+EXTENSIONS = "course/workspace/labextensions"
 
 
 class CarryPack(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        # Here JupyterLab finds the extension however it is started, as under JupyterHub.
+        build_data["shared_data"][EXTENSIONS] = "share/jupyter/labextensions"
         if version == "editable":
             return
         for pattern in PACK:

@@ -31,17 +31,14 @@ def chromium():
 
 
 @contextmanager
-def serve(folder):
+def serve(folder, windowing="none"):
     """Run `course start` in an empty folder with Jupyter settings of its own; yield its details."""
-    # With every cell in the page, a test can find one without scrolling to it.
-    settings = {
-        "notebook-extension/tracker": {"windowingMode": "none"},
-        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    }
-    for plugin, values in settings.items():
-        path = folder / f"config/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
+    # With "none", every cell is laid out, so a picture of the page is whole.
+    if windowing:
+        plugin = "@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+        path = folder / "config/lab/user-settings" / plugin
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(values), encoding="utf-8")
+        path.write_text(json.dumps({"windowingMode": windowing}), encoding="utf-8")
     env = {name: value for name, value in os.environ.items() if name != "COURSE_WORKSPACE"}
     env |= {
         f"JUPYTER_{name.upper()}_DIR": str(folder / name) for name in ("config", "data", "runtime")
@@ -69,13 +66,13 @@ def serve(folder):
 class Lab:
     """One browser tab, at a laptop's size."""
 
-    def __init__(self, browser, server):
+    def __init__(self, browser, server, opens=FIRST_NOTEBOOK):
         self.page = browser.new_page(viewport={"width": 1366, "height": 900})
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.goto(f"{server['url']}?token={server['token']}")
         self.page.wait_for_function("window.jupyterapp")
         self.page.evaluate("jupyterapp.restored.then(() => null)")
-        self.wait_for(FIRST_NOTEBOOK)
+        self.wait_for(opens)
 
     def command(self, name, arguments=None):
         script = "([name, args]) => jupyterapp.commands.execute(name, args).then(() => null)"

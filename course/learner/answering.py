@@ -102,7 +102,7 @@ def predict(id: str, answer: object = None) -> Result | None:
 
     if shell := notebook_shell():
         form = Question(prediction, lambda text: _commit(prediction, text))
-        shell.display_pub.publish(form._repr_mimebundle_())
+        shell.display_pub.publish(*form._repr_mimebundle_())
     else:
         Card("Predict", f'{wording(prediction)}\n\nAnswer with predict("{id}", "...").').show()
     return None

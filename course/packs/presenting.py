@@ -1,13 +1,72 @@
-"""What the build adds to a notebook for its reader. Doing it twice changes nothing."""
+"""What the build adds to a notebook for its reader. Doing it twice changes nothing.
 
-from nbformat import NotebookNode
+In JupyterLab, the extension in course/workspace/labextensions covers each cell that has
+`course_answer` metadata. Any other viewer gets folded cells instead.
+"""
 
+import re
+
+from nbformat import NotebookNode, from_dict
+
+from course.language import _, later
 from course.packs.pack import Pack
+from course.workspace.links import NAVIGATION, SEPARATOR
 
 ANSWER = "answer"
 
+_ROLES = {
+    "chapter": ("notebooks", later("Chapter")),
+    "exercise": ("exercises", later("Exercises")),
+    "solution": ("solutions", later("Solutions")),
+}
+_PAGES = {
+    "docs/cheat-sheet.md": later("Cheat sheet"),
+    "docs/glossary.md": later("Glossary"),
+    "docs/errors.md": later("Error index"),
+}
+_ASKS = re.compile(r"""(?m)^predict\(["'](.+?)["']""")
+_FOLD = '<details class="course-answer"><summary>{}</summary>\n\n{}\n\n</details>'
+_FOLDED = re.compile(_FOLD.format(".*?", "(.*)") + r"(.*)", re.S)
+
+
+def unfolded(source: str) -> str:
+    """A markdown cell as its author wrote it."""
+    return _FOLDED.sub(r"\1\2", source, count=1)
+
+
+def _hide_answers(notebook: NotebookNode) -> None:
+    prediction = None
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = unfolded(cell.source)
+        if ANSWER not in cell.metadata.get("tags", []):
+            asked = _ASKS.search(cell.source) if cell.cell_type == "code" else None
+            prediction = asked and asked[1]
+        elif prediction:
+            cell.metadata.course_answer = {"prediction": prediction}
+            if cell.cell_type == "code":
+                folded = {"source_hidden": True, "outputs_hidden": True}
+                cell.metadata.update(collapsed=True, jupyter=folded)
+            else:
+                cell.source = _FOLD.format(_("Answer"), cell.source)
+
+
+def _navigation(role: str, number: int, pack: Pack) -> NotebookNode:
+    links = [
+        f"**{_(label)}**" if each == role else f"[{_(label)}](../{folder}/{pack.notebook(number)})"
+        for each, (folder, label) in _ROLES.items()
+    ]
+    links += [f"[{_(label)}](../{p})" for p, label in _PAGES.items() if (pack.folder / p).is_file()]
+    source = SEPARATOR.join(links)
+    return from_dict({"cell_type": "markdown", "id": NAVIGATION, "metadata": {}, "source": source})
+
 
 def present(notebook: NotebookNode, role: str, number: int, pack: Pack) -> None:
-    for cell in notebook.cells:
-        if cell.cell_type == "code" and ANSWER in cell.metadata.get("tags", []):
-            cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+    _hide_answers(notebook)
+    written = [cell for cell in notebook.cells if cell.get("id") != NAVIGATION]
+    notebook.cells = [_navigation(role, number, pack), *written]
+    notebook.metadata.course_labels = {
+        "tab": _(_ROLES[role][1]),
+        "hidden": _("The answer is hidden until you commit to your prediction."),
+        "show": _("Show the answer"),
+    }

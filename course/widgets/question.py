@@ -1,86 +1,71 @@
 """The form in which a learner commits to a prediction."""
 
 from collections.abc import Callable
+from pathlib import Path
 from string import ascii_lowercase
+from typing import Any
 
-import ipywidgets
+import anywidget
+import traitlets
 
-from course.checking.prediction import (
-    ChoicePrediction,
-    NumberPrediction,
-    Prediction,
-    ShapePrediction,
-)
+from course.checking.prediction import ChoicePrediction, Prediction, ShapePrediction
 from course.display.cards import Card
 from course.errors import CourseError
-from course.widgets.explorer import Panel
+from course.language import _
 
 
 def wording(prediction: Prediction) -> str:
     """The question, with its choices or the letters that an answer may use."""
+    question = _(prediction.question)
     if isinstance(prediction, ChoicePrediction):
         choices = zip(ascii_lowercase, prediction.choices)
-        return prediction.question + "\n\n" + "\n".join(f"({a}) {text}" for a, text in choices)
-    if not isinstance(prediction, ShapePrediction | NumberPrediction) or not prediction.sizes:
-        return prediction.question
-    sizes = ", ".join(f"{letter}={size}" for letter, size in prediction.sizes.items())
-    return f"{prediction.question}\n\nHere {sizes}. Answer in letters or numbers."
+        return question + "\n\n" + "\n".join(f"({a}) {_(text)}" for a, text in choices)
+    if not (given := getattr(prediction, "sizes", None)):
+        return question
+    sizes = ", ".join(f"{letter}={size}" for letter, size in given.items())
+    return question + "\n\n" + _("Here {sizes}. Answer in letters or numbers.", sizes=sizes)
 
 
-class Question(Panel):
+class Question(anywidget.AnyWidget):
     """Takes one answer. Text that cannot be read is sent back, and does not count."""
 
+    _esm = Path(__file__).with_name("question.js").read_text(encoding="utf-8")
+    _css = Path(__file__).with_name("question.css").read_text(encoding="utf-8")
+    form = traitlets.Dict().tag(sync=True)
+    reply = traitlets.Dict().tag(sync=True)
+
     def __init__(self, prediction: Prediction, commit: Callable[[str], Card]) -> None:
-        self.commit = commit
-        self.asked = Card("Predict", wording(prediction), "batch")
-        self.feedback = ipywidgets.HTML()
-        if isinstance(prediction, ChoicePrediction):
-            heading = Card("Predict", prediction.question, "batch")
-            self.inputs = [self._choice(choice) for choice in prediction.choices]
-        else:
-            heading = self.asked
-            self.inputs = self._entry(
-                "Shape" if isinstance(prediction, ShapePrediction) else "Number"
-            )
-        row = ipywidgets.Box(self.inputs, layout={"flex_flow": "row wrap", "max_width": "820px"})
-        super().__init__([ipywidgets.HTML(heading.html()), row, self.feedback])
-        self.add_class("course-question")
-
-    def _choice(self, choice: str) -> ipywidgets.Button:
-        button = ipywidgets.Button(description=choice, layout={"width": "auto"})
-
-        def pick(_: object) -> None:
-            button.button_style = "primary"
-            self.answer(choice)
-
-        button.on_click(pick)
-        return button
-
-    def _entry(self, label: str) -> list[ipywidgets.DOMWidget]:
-        example = "(..., ...)" if label == "Shape" else "a number or a formula"
-        box = ipywidgets.Text(
-            description=label, placeholder=example, style={"description_width": "initial"}
-        )
-        button = ipywidgets.Button(description="Commit", button_style="primary")
-        button.on_click(lambda _: self.answer(box.value))
-
-        # Enter sends this message; `on_submit`, its public wrapper, is deprecated.
-        def on_enter(_: object, message: dict[str, str], __: object) -> None:
-            if message.get("event") == "submit":
-                self.answer(box.value)
-
-        box.on_msg(on_enter)
-        return [box, button]
+        self.commit, self.tries = commit, 0
+        self.asked = Card(_("Predict"), wording(prediction), "batch")
+        choices = prediction.choices if isinstance(prediction, ChoicePrediction) else {}
+        heading = Card(_("Predict"), _(prediction.question), "batch") if choices else self.asked
+        is_shape = isinstance(prediction, ShapePrediction)
+        labels = {
+            "box": _("Shape") if is_shape else _("Number"),
+            "example": "(..., ...)" if is_shape else _("a number or a formula"),
+            "commit": _("Commit"),
+            "waiting": _("Waiting for Python. If no cell is running, run this cell again."),
+        }
+        form = {"prediction": prediction.id, "heading": heading.html(), "labels": labels}
+        super().__init__(form={**form, "choices": [(choice, _(choice)) for choice in choices]})
+        self.on_msg(lambda widget, message, buffers: self.answer(message["text"]))
 
     def answer(self, text: str) -> None:
-        try:
-            reply = self.commit(text)
-        except CourseError as error:
-            self.feedback.value = Card("Try again", str(error)).html()
+        if self.reply.get("marked"):
             return
-        self.feedback.value = reply.html()
-        for widget in self.inputs:
-            widget.disabled = True
+        try:
+            self.mark(text, self.commit(text))
+        except CourseError as error:
+            # The count makes this a change, even when the advice is the same as before.
+            self.tries += 1
+            self.reply = {"html": Card(_("Try again"), str(error)).html(), "tries": self.tries}
 
-    def still(self) -> dict[str, str]:
-        return {"text/plain": str(self.asked), "text/html": self.asked.html()}
+    def mark(self, text: str, result: Card) -> None:
+        self.reply = {"html": result.html(), "text": text, "marked": True}
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """The form, and for a page with no kernel the question alone."""
+        views, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        advice = _("Run this cell to answer, or decide on your answer before you read on.")
+        still = Card(self.asked.title, f"{self.asked.text}\n\n{advice}", "batch")
+        return {**views, "text/plain": str(self.asked), "text/html": still.html()}, metadata

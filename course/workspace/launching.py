@@ -6,8 +6,19 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 FIRST_NOTEBOOK = "notebooks/00_start_here.ipynb"
+EXTENSIONS = Path(__file__).with_name("labextensions")
+LAYOUT = ".jupyter-layout"  # the tabs that were open, and the place in each
+
+
+def _opening(workspace: Path) -> str:
+    """Where the learner left off, or else the first chapter."""
+    first = min(workspace.glob("notebooks/*.ipynb"), default=None)
+    if first is None or any(workspace.glob(f"{LAYOUT}/*")):
+        return "/lab"
+    return f"/lab/tree/notebooks/{quote(first.name)}"
 
 
 def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
@@ -16,7 +27,10 @@ def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
         "--ServerApp.root_dir": str(workspace),
         "--FileContentsManager.pre_save_hook": "course.stored_outputs.before_save",
         "--ServerApp.ip": "127.0.0.1",
-        "--LabApp.default_url": f"/lab/tree/{FIRST_NOTEBOOK}",
+        "--LabApp.default_url": _opening(Path(workspace)),
+        "--LabApp.workspaces_dir": str(Path(workspace) / LAYOUT),
+        # The installed copy of the extension may be older than an editable package.
+        "--LabApp.extra_labextensions_path": str(EXTENSIONS),
     }
     # Jupyter refuses an option that is given twice.
     given = {argument.split("=")[0].rpartition(".")[2].lstrip("-") for argument in extra}

@@ -1,0 +1,101 @@
+// The course's JupyterLab extension. It is loaded as it stands: there is nothing to build.
+// It acts on the metadata that course/packs/presenting.py writes, and holds no wording.
+(() => {
+  const NAME = "tensor-shapes-course";
+  const STYLE = new URL("extension.css", document.currentScript.src);
+
+  // anywidget gives a widget two seconds to load, and after that leaves it blank for good.
+  // A busy computer needs longer, and anywidget has no setting for it.
+  const timeout = AbortSignal.timeout.bind(AbortSignal);
+  AbortSignal.timeout = (ms) => timeout(new Error().stack.includes("/anywidget/") ? 60 * ms : ms);
+
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  }
+
+  function uncover(cell) {
+    cell.removeClass("course-covered");
+    cell.node.querySelector(".course-cover")?.remove();
+    cell.inputHidden = false;
+    if (cell.model.type === "code") cell.outputHidden = false;
+  }
+
+  // Shows the cells that answer a prediction. Saving the notebook keeps them so.
+  function reveal(notebook, prediction) {
+    for (const cell of notebook.widgets) {
+      const answer = cell.model.getMetadata("course_answer");
+      if (answer?.prediction !== prediction || answer.shown) continue;
+      cell.model.setMetadata("course_answer", { ...answer, shown: true });
+      uncover(cell);
+    }
+  }
+
+  function prepare(notebook, cell) {
+    const answer = cell.model.getMetadata("course_answer");
+    if (!answer || cell.hasClass("course-answer")) return;
+    cell.addClass("course-answer");
+    const unfold = () => cell.node.querySelector("details.course-answer")?.setAttribute("open", "");
+    new MutationObserver(unfold).observe(cell.node, { childList: true, subtree: true });
+    unfold();
+    if (answer.shown) return uncover(cell);
+    const labels = notebook.model.getMetadata("course_labels") ?? {};
+    const button = element("button", { textContent: labels.show });
+    button.onclick = () => reveal(notebook, answer.prediction);
+    const cover = element("div", { className: "course-cover" }, labels.hidden, button);
+    cover.dataset.lmSuppressShortcuts = "true";
+    cell.addClass("course-covered");
+    cell.node.append(cover);
+  }
+
+  function hideAnswers(panel) {
+    const notebook = panel.content;
+    const prepareAll = () => notebook.widgets.forEach((cell) => prepare(notebook, cell));
+    prepareAll();
+    // Moving a cell, or reloading the file, makes new widgets once this signal has been handled.
+    notebook.model.cells.changed.connect(() => queueMicrotask(prepareAll), panel);
+    const onAnswer = (event) => reveal(notebook, event.detail.prediction);
+    document.addEventListener("course-answered", onAnswer);
+    panel.disposed.connect(() => document.removeEventListener("course-answered", onAnswer));
+  }
+
+  async function keepPlace(panel, state) {
+    const [notebook, key] = [panel.content, `${NAME}:${panel.context.path}`];
+    const [id] = await Promise.all([state.fetch(key), panel.revealed]);
+    const index = notebook.widgets.findIndex((cell) => cell.model.id === id);
+    if (index > 0) {
+      notebook.activeCellIndex = index;
+      notebook.scrollToItem(index, "center").catch(() => {});
+    }
+    notebook.activeCellChanged.connect((_, cell) => cell && state.save(key, cell.model.id));
+  }
+
+  function activate(app, state) {
+    document.head.append(element("link", { rel: "stylesheet", href: STYLE }));
+    app.docRegistry.addWidgetExtension("Notebook", {
+      createNew(panel, context) {
+        context.ready.then(() => {
+          if (!context.model.getMetadata("course")) return;
+          panel.addClass("course-notebook");
+          // Changing the tab's label would rename the file.
+          const course = context.model.getMetadata("course_labels")?.tab;
+          if (course) panel.title.dataset = { ...panel.title.dataset, course };
+          hideAnswers(panel);
+          keepPlace(panel, state);
+        });
+      },
+    });
+  }
+
+  // What webpack would make: a container, to which JupyterLab offers its own packages.
+  let shared;
+  (window._JUPYTERLAB ??= {})[NAME] = {
+    init: (packages) => void (shared = packages),
+    async get() {
+      const { IStateDB } = (await Object.values(shared["@jupyterlab/statedb"])[0].get())();
+      const plugin = { id: `${NAME}:plugin`, autoStart: true, requires: [IStateDB], activate };
+      return () => ({ __esModule: true, default: plugin });
+    },
+  };
+})();
