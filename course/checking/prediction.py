@@ -2,19 +2,14 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
-from course.checking.symbols import (
-    evaluate,
-    measure,
-    parse_number,
-    parse_shape,
-    same_size,
-    written,
-)
+from course.checking.reading import read_number, read_shape
+from course.checking.symbols import compact, evaluate, measure, same_size, written
 from course.errors import CourseError
+from course.language import _, plural
 
 
 @dataclass(frozen=True)
@@ -51,7 +46,7 @@ class ShapePrediction(Prediction):
 
     @property
     def axes(self) -> list[str]:
-        return [axis for axis, _ in self.origins]
+        return [axis for axis, _origin in self.origins]
 
     @property
     def answer(self) -> str:
@@ -61,35 +56,39 @@ class ShapePrediction(Prediction):
     def numbers(self) -> tuple[int, ...]:
         return measure(" ".join(self.axes), self.sizes)
 
-    def _matches(self, typed: list[str], expected: list[str]) -> list[bool]:
-        return [same_size(mine, right, self.sizes) for mine, right in zip(typed, expected)]
+    def _is(self, typed: list[str], shape: str) -> bool:
+        axes = read_shape(shape, self.sizes)
+        pairs = zip(typed, axes)
+        return len(typed) == len(axes) and all(same_size(*pair, self.sizes) for pair in pairs)
+
+    def _remarks(self, typed: list[str]) -> Iterator[tuple[bool, str]]:
+        for index, ((axis, origin), size) in enumerate(zip(self.origins, self.numbers)):
+            right = axis if axis in ("None", str(size)) else f"{axis}={size}"
+            remark = _("Axis {n} is {size}: {origin}.", n=index, size=right, origin=_(origin))
+            if index >= len(typed):
+                yield False, remark + " " + _("You put nothing.")
+            elif same_size(typed[index], read_number(axis, self.sizes), self.sizes):
+                yield True, remark
+            else:
+                yield False, remark + " " + _("You put {size}.", size=compact(typed[index]))
 
     def judge(self, text: str) -> Reply:
-        typed, expected = parse_shape(text), parse_shape(self.answer)
-        for axis in typed:
-            evaluate(axis, self.sizes)
-        marks = self._matches(typed, expected)
-        lined_up = len(typed) == len(expected)
-        remarks = []
-        for index, (axis, origin) in enumerate(self.origins):
-            size = self.numbers[index]
-            right = axis if axis in ("None", str(size)) else f"{axis}={size}"
-            correct = index < len(marks) and marks[index]
-            mine = "nothing" if index >= len(typed) else written([typed[index]])[1:-2]
-            contrast = "" if correct else f" You put {mine}."
-            remarks.append((correct, f"Axis {index} is {right}: {origin}.{contrast}"))
-        if lined_up and all(marks):
-            return Reply(True, self.why, tuple(remarks))
-        reasons = [f"The shape is {self.answer}."]
-        if not lined_up:
-            count = "1 axis" if len(expected) == 1 else f"{len(expected)} axes"
-            reasons.append(f"It has {count}, and yours has {len(typed)}.")
-        for slip, cause in self.slips.items():
-            slipped = parse_shape(slip)
-            if len(slipped) == len(typed) and all(self._matches(typed, slipped)):
-                reasons.append(cause)
-                break
-        return Reply(False, " ".join([*reasons, self.why]), tuple(remarks))
+        typed = read_shape(text, self.sizes, () if text in self.slips else self.numbers)
+        remarks = tuple(self._remarks(typed))
+        if self._is(typed, self.answer):
+            return Reply(True, _(self.why), remarks)
+        reasons = [_("The shape is {shape}.", shape=self.answer)]
+        if len(typed) != len(self.axes):
+            reasons.append(
+                plural(
+                    "It has {n} axis, and yours has {typed}.",
+                    "It has {n} axes, and yours has {typed}.",
+                    len(self.axes),
+                    typed=len(typed),
+                )
+            )
+        causes = [_(cause) for shape, cause in self.slips.items() if self._is(typed, shape)]
+        return Reply(False, " ".join([*reasons, *causes[:1], _(self.why)]), remarks)
 
 
 @dataclass(frozen=True)
@@ -101,19 +100,18 @@ class NumberPrediction(Prediction):
 
     @property
     def number(self) -> int:
-        return evaluate(parse_number(self.answer), self.sizes)
+        return evaluate(read_number(self.answer, self.sizes), self.sizes)
 
     def judge(self, text: str) -> Reply:
-        typed = parse_number(text)
-        right = self.answer if self.answer.isdigit() else f"{self.answer} = {self.number}"
-        if same_size(typed, parse_number(self.answer), self.sizes):
-            return Reply(True, f"It is {right}. {self.why}")
-        causes = [
-            cause
-            for slip, cause in self.slips.items()
-            if same_size(typed, parse_number(slip), self.sizes)
-        ]
-        return Reply(False, " ".join([f"It is {right}.", *causes[:1], self.why]))
+        typed = read_number(text, self.sizes)
+
+        def matches(number: str) -> bool:
+            return same_size(typed, read_number(number, self.sizes), self.sizes)
+
+        right = dict.fromkeys([self.answer, str(self.number)])
+        verdict, passed = _("It is {number}.", number=" = ".join(right)), matches(self.answer)
+        causes = [_(cause) for wrong, cause in self.slips.items() if not passed and matches(wrong)]
+        return Reply(passed, " ".join([verdict, *causes[:1], _(self.why)]))
 
 
 @dataclass(frozen=True)
@@ -123,20 +121,26 @@ class ChoicePrediction(Prediction):
     why: str
     shows: str = ""  # what the answering cells print that proves the answer
 
-    def _pick(self, text: str) -> str:
+    def pick(self, text: str) -> str:
         """The choice that was meant: all of it, its letter, or words that only it holds."""
-        typed = unicodedata.normalize("NFKC", text).strip(" .").casefold()
-        whole = [choice for choice in self.choices if choice.strip(".").casefold() == typed]
-        lettered = [c for letter, c in zip(ascii_lowercase, self.choices) if letter == typed]
-        partial = [choice for choice in self.choices if typed and typed in choice.casefold()]
-        for candidates in (whole, lettered, partial):
+        typed = _plain(text)
+        whole = [c for c in self.choices if typed in (_plain(c), _plain(_(c)))]
+        lettered = [c for a, c in zip(ascii_lowercase, self.choices) if a == typed.strip("()")]
+        partial = [choice for choice in self.choices if typed and typed in _plain(_(choice))]
+        for candidates in ([c for c in self.choices if c == text], whole, lettered, partial):
             if len(candidates) == 1:
                 return candidates[0]
-        raise CourseError(f"Pick one of these: {' / '.join(self.choices)}")
+        choices = " / ".join(map(_, self.choices))
+        raise CourseError(_("Pick one of these: {choices}", choices=choices))
 
     def judge(self, text: str) -> Reply:
-        picked = self._pick(text)
+        picked = self.pick(text)
         if picked == self.answer:
-            return Reply(True, self.why)
-        parts = [f"The answer is “{self.answer}”.", self.choices[picked], self.why]
-        return Reply(False, " ".join(filter(None, parts)))
+            return Reply(True, _(self.why))
+        reasons = [_(reason) for reason in (self.choices[picked], self.why) if reason]
+        verdict = _("The answer is “{choice}”.", choice=_(self.answer))
+        return Reply(False, " ".join([verdict, *reasons]))
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip(" .。").casefold()
