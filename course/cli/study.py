@@ -7,6 +7,10 @@ import typer
 
 from course import packs, workspace
 from course.errors import CourseError
+from course.language import _
+from course.workspace import launching, stored_outputs
+from course.workspace import progress as progress_file
+from course.workspace.folder import Changes
 
 app = typer.Typer()
 
@@ -18,13 +22,25 @@ WorkspaceOption = Annotated[
 def _workspace(named: Path | None) -> Path:
     if named is not None:
         if not (named / workspace.MARKER).is_file():
-            raise CourseError(f"{named} is not a workspace. `course start {named}` makes it one.")
+            message = _("{path} is not a workspace. `course start {path}` makes it one.")
+            raise CourseError(message.format(path=named))
         return named
     # From the folder in which `course start` was run, the workspace is one level down.
     found = workspace.find(Path.cwd() / workspace.DEFAULT)
     if found is None:
-        raise CourseError("There is no workspace here. Run `course start`, or give --workspace.")
+        raise CourseError(_("There is no workspace here. Run `course start`, or give --workspace."))
+    progress_file.file_in(found)  # says so if the folder has gone
     return found
+
+
+def _report(place: Path, changes: Changes, about_waiting: str) -> None:
+    added, updated = (
+        sum(name.endswith(".ipynb") for name in names) for names in (changes.added, changes.updated)
+    )
+    message = _("Your workspace is {path} ({added} notebooks added, {updated} updated).")
+    print(message.format(path=place.resolve(), added=added, updated=updated))
+    if changes.waiting:
+        print(about_waiting, *changes.waiting, sep="\n  ")
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -37,22 +53,37 @@ def start(
         Path | None, typer.Option(metavar="DIR", help="A pack in place of the built-in course.")
     ] = None,
 ) -> None:
-    """Copy the notebooks to DIR, never overwriting, and open JupyterLab there.
+    """Copy the notebooks to DIR, keeping any that you have changed, and open JupyterLab there.
 
     Other options go to JupyterLab.
     """
-    from course.workspace import launching, stored_outputs
-
     extra = list(context.args)
     if folder.startswith("-"):
         folder, extra = str(workspace.DEFAULT), [folder, *extra]
     place = Path(folder).expanduser()
-    added = workspace.start(place, solutions, pack and packs.load(pack.expanduser()).folder)
-    if added:
-        stored_outputs.trust(added)
-    print(f"Your workspace is {place.resolve()} ({len(added)} notebooks added).")
+    changes = workspace.start(place, solutions, pack and packs.load(pack.expanduser()).folder)
+    stored_outputs.trust_ours(place)
+    advice = _(
+        "These have a newer version, but you have changed your copies. `course update` fetches "
+        "the new versions, and keeps your work:"
+    )
+    _report(place, changes, advice)
     if launch:
         raise typer.Exit(launching.launch(place, extra))
+
+
+@app.command()
+def update(folder: WorkspaceOption = None) -> None:
+    """Bring the notebooks up to date, keeping your answers, added cells and marks."""
+    place = _workspace(folder)
+    changes = workspace.update(place)
+    stored_outputs.trust_ours(place)
+    advice = _("These cannot be read, and were left alone. `course reset NN` replaces a chapter:")
+    _report(place, changes, advice)
+    if changes.backup:
+        print(_("Your earlier versions are in {path}.", path=changes.backup))
+    if changes.updated:
+        print(_("If these notebooks are open in JupyterLab, close them without saving."))
 
 
 @app.command()
@@ -62,7 +93,7 @@ def progress(folder: WorkspaceOption = None) -> None:
     from course.learner.overview import Overview
 
     overview = Overview(place)
-    print(f"Workspace: {place}")
+    print(_("Workspace: {path}", path=place))
     overview.show()
 
 
@@ -72,14 +103,12 @@ def reset(
     folder: WorkspaceOption = None,
 ) -> None:
     """Restore a chapter's notebooks and progress, keeping a backup of yours."""
-    from course.workspace import progress as progress_file
-    from course.workspace import stored_outputs
-
     place = _workspace(folder)
     chosen = packs.load(workspace.source(place)).chapter(chapter)
-    backup = workspace.new_backup(place, chapter)
-    stored_outputs.trust(workspace.restore(place, chosen.notebook, backup))
-    print(f"Chapter {chapter:02} is as new. Your versions are in {backup}.")
-    print("If its notebooks are open in JupyterLab, close them without saving.")
+    backup = workspace.new_backup(place, f"{chapter:02}")
+    workspace.restore(place, chosen.notebook, backup)
+    stored_outputs.trust_ours(place)
+    print(_("Chapter {n:02} is as new. Your versions are in {path}.", n=chapter, path=backup))
+    print(_("If these notebooks are open in JupyterLab, close them without saving."))
     ids = [p.id for p in chosen.predictions] + [e.id for e in chosen.exercises]
     progress_file.forget(place, ids, backup)

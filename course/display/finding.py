@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Finding:
-    """One problem: its kind, the evidence for it, and how to mend it."""
+    """One problem: its kind, the evidence for it, and how to fix it."""
 
     kind: str
     message: str

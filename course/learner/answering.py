@@ -4,17 +4,20 @@ import io
 from collections import Counter
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 from course import workspace
 from course.checking import Exercise
 from course.checking.cases import Case
 from course.checking.judging import Judge
-from course.checking.prediction import Prediction
+from course.checking.prediction import ChoicePrediction, Prediction
 from course.checking.running import seeded_inputs
 from course.display.cards import Card
 from course.display.shown import notebook_shell
 from course.errors import CourseError, suggestion
+from course.language import _
 from course.learner.studied import studied_pack
 from course.workspace import progress
 
@@ -49,8 +52,10 @@ def check(answer: Callable[..., Any]) -> Result:
     """Try a function or class on the exercise that has its name, and show what was found."""
     if not callable(answer):
         raise CourseError(
-            "Pass check the function or class itself, with no quotes and without calling it: "
-            "check(lstm_step)."
+            _(
+                "Pass check the function or class itself, with no quotes and without calling it: "
+                "check(lstm_step)."
+            )
         )
     exercise = _exercise(answer)
     verdict = Judge(exercise).judge(answer)
@@ -58,29 +63,31 @@ def check(answer: Callable[..., Any]) -> Result:
     if verdict.raised_on and (diagnosis := _diagnosis(exercise, answer, verdict.raised_on)):
         message += f"\n\n{diagnosis}"
     title = {
-        "passed": f"✓ `{exercise.id}` passed",
-        "failed": f"✗ `{exercise.id}` is not right yet",
-        "not attempted": f"`{exercise.id}` is not attempted",
+        "passed": _("✓ `{id}` passed", id=exercise.id),
+        "failed": _("✗ `{id}` is not right yet", id=exercise.id),
+        "not attempted": _("`{id}` is not attempted", id=exercise.id),
     }[verdict.status]
     result = Result(title, verdict.status, message, verdict.mistake)
     if _strict and not result.passed:
         raise AssertionError(str(result))
     result.show()
     if verdict.status != "not attempted":
-        _record("exercises", exercise.id, result)
+        _save(progress.record, "exercises", exercise.id, result.passed, result.mistake)
     return result
 
 
 def hint(exercise: str | Callable[..., Any]) -> Card:
     """Show an exercise's next hint, below those already given."""
     found = _exercise(exercise)
-    _hints_given[found.id] = given = min(_hints_given[found.id] + 1, len(found.hints))
-    lines = [f"{number}. {text}" for number, text in enumerate(found.hints[:given], 1)]
+    before = max(_hints_given[found.id], _saved("hints", found.id) or 0)
+    _hints_given[found.id] = given = min(before + 1, len(found.hints))
+    lines = [f"{number}. {_(text)}" for number, text in enumerate(found.hints[:given], 1)]
     if given < len(found.hints):
-        lines.append("Run this again for the next hint.")
-    title = f"Hint {given} of {len(found.hints)} for `{found.id}`"
+        lines.append(_("Run this again for the next hint."))
+    title = _("Hint {n} of {total} for `{id}`", n=given, total=len(found.hints), id=found.id)
     shown = Card(title, "\n\n".join(lines), "direction")
     shown.show()
+    _save(progress.record_hints, found.id, given)
     return shown
 
 
@@ -89,10 +96,9 @@ def predict(id: str, answer: object = None) -> Result | None:
     pack = studied_pack()
     prediction = pack.prediction(id) if isinstance(id, str) else None
     if prediction is None:
-        raise CourseError(
-            f"There is no prediction {id!r}.{suggestion(id, pack.predictions)} "
-            'Use the id as the chapter gives it, such as "04-gates".'
-        )
+        unknown = _("There is no prediction {id}.", id=repr(id)) + suggestion(id, pack.predictions)
+        advice = _('Use the id as the chapter gives it, such as "04-gates".')
+        raise CourseError(f"{unknown} {advice}")
     if answer is not None:
         result = _commit(prediction, str(answer))
         result.show()
@@ -100,31 +106,63 @@ def predict(id: str, answer: object = None) -> Result | None:
     # ipywidgets is slow to import, and an exercise sheet never needs it.
     from course.widgets.question import Question, wording
 
+    earlier = _recalled(prediction)
     if shell := notebook_shell():
         form = Question(prediction, lambda text: _commit(prediction, text))
+        if earlier:
+            form.mark(*earlier)
         shell.display_pub.publish(*form._repr_mimebundle_())
-    else:
-        Card("Predict", f'{wording(prediction)}\n\nAnswer with predict("{id}", "...").').show()
+        return None
+    lines = [wording(prediction), _('Answer with predict("{id}", "...").', id=id)]
+    if earlier:
+        text, result = earlier
+        lines[1:] = [_("You answered: {text}", text=text) if text else "", str(result)]
+    Card(_("Predict"), "\n\n".join(filter(None, lines))).show()
     return None
 
 
-def _commit(prediction: Prediction, text: str) -> Result:
+def _marked(passed: bool, message: str) -> Result:
+    title, status = (_("✓ Right"), "passed") if passed else (_("✗ Not quite"), "failed")
+    return Result(title, status, message)
+
+
+def _judged(prediction: Prediction, text: str) -> Result:
     reply = prediction.judge(text)
     marks = "\n".join(f"{'✓' if right else '✗'} {remark}" for right, remark in reply.axes)
-    title, status = ("✓ Right", "passed") if reply.passed else ("✗ Not quite", "failed")
-    result = Result(title, status, f"{marks}\n\n{reply.why}".strip())
-    _record("predictions", prediction.id, result)
+    return _marked(reply.passed, f"{marks}\n\n{reply.why}".strip())
+
+
+def _commit(prediction: Prediction, text: str) -> Result:
+    result = _judged(prediction, text)
+    if isinstance(prediction, ChoicePrediction):
+        # Its letter is the same in every language.
+        text = dict(zip(prediction.choices, ascii_lowercase))[prediction.pick(text)]
+    _save(progress.record, "predictions", prediction.id, result.passed, None, text)
     return result
+
+
+def _recalled(prediction: Any) -> tuple[str, Result] | None:
+    """The first answer and its mark, if the learner has answered before."""
+    entry, text = _saved("predictions", prediction.id), _saved("answers", prediction.id) or ""
+    if entry is None:
+        return None
+    if isinstance(prediction, ChoicePrediction):
+        text = dict(zip(ascii_lowercase, prediction.choices)).get(text, "")
+    with suppress(CourseError):
+        if (result := _judged(prediction, text)).passed == entry["passed"]:
+            return text, result
+    # The first release kept only the mark, and an update may have changed the question.
+    known = _("You answered this earlier. The answer is: {answer}", answer=_(prediction.answer))
+    return "", _marked(entry["passed"], f"{known}\n\n{_(prediction.why)}")
 
 
 def _exercise(name_or_answer: object) -> Exercise:
     name = str(getattr(name_or_answer, "__name__", name_or_answer))
     pack = studied_pack()
     if (exercise := pack.exercise(name)) is None:
-        raise CourseError(
-            f"There is no exercise called {name!r}.{suggestion(name, pack.exercises)} "
-            "An answer must keep the name that the exercise sheet gives it."
-        )
+        unknown = _("There is no exercise called {name}.", name=repr(name))
+        advice = _("An answer must keep the name that the exercise sheet gives it.")
+        raise CourseError(f"{unknown}{suggestion(name, pack.exercises)} {advice}")
     return exercise
 
 
@@ -134,7 +172,7 @@ def _diagnosis(exercise: Exercise, answer: Callable[..., Any], case: Case) -> st
 
     watching = watch()
     with (
-        seeded_inputs(exercise.public, case) as (inputs, _),
+        seeded_inputs(exercise.public, case) as (inputs, _draw),
         redirect_stdout(io.StringIO()),
         suppress(Exception, SystemExit),
         watching,
@@ -143,17 +181,32 @@ def _diagnosis(exercise: Exercise, answer: Callable[..., Any], case: Case) -> st
     if not watching.report.findings:
         return ""
     cause = watching.report.findings[0]
-    where = f" to `{cause.line}`" if cause.line else ""
-    return f"The shape doctor (chapter 11) traces the error{where}. {cause.message} {cause.fix}"
+    lead = (
+        _("The shape doctor (chapter 11) traces the error to `{line}`.", line=cause.line)
+        if cause.line
+        else _("The shape doctor (chapter 11) traces the error.")
+    )
+    return f"{lead} {cause.message} {cause.fix}"
 
 
-def _record(section: str, id: str, result: Result) -> None:
-    folder = None if _strict else workspace.find()
-    if folder is None:
+def _saved(section: str, id: str) -> Any:
+    """An entry of the progress file, or None. A fault in the file is reported on saving."""
+    with suppress(progress.ProgressError):
+        if not _strict and (folder := workspace.find()):
+            return progress.read(folder).get(section, {}).get(id)
+    return None
+
+
+def _save(write: Callable[..., None], *entry: object) -> None:
+    """Write to the progress file, or say once why that cannot be done."""
+    if _strict:
         return
     try:
-        progress.record(folder, section, id, result.passed, result.mistake)
+        if folder := workspace.find():
+            return write(folder, *entry)
+        cause = _("{path} is not in a workspace. `course start` makes one.", path=Path.cwd())
     except progress.ProgressError as error:
-        if str(error) not in _warnings_given:
-            _warnings_given.add(str(error))
-            Card("Your progress is not being saved", f"{error} Checks still work.").show()
+        cause = str(error)
+    if cause not in _warnings_given:
+        _warnings_given.add(cause)
+        Card(_("Your progress is not being saved"), cause + " " + _("Checks still work.")).show()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from course.display.cards import Card
+from course.language import _
 
 LONGEST_MESSAGE = 600
 
@@ -19,11 +20,18 @@ def raises(kind: type[BaseException], fragment: str = "") -> Iterator[None]:
         message = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).strip()
         if fragment not in message:
             raise AssertionError(
-                f"Expected {fragment!r} in the {kind.__name__}, which says: {message}"
+                _(
+                    "Expected {words} in the {kind}, which says: {message}",
+                    words=repr(fragment),
+                    kind=kind.__name__,
+                    message=message,
+                )
             ) from error
         if len(message) > LONGEST_MESSAGE:
             message = message[:LONGEST_MESSAGE] + " ..."
         lines = [f"    {line}" for line in message.splitlines() if line.strip()]
-        Card(f"It raises {type(error).__name__}", "\n".join(lines), "bad").show()
+        Card(_("It raises {kind}", kind=type(error).__name__), "\n".join(lines), "bad").show()
     else:
-        raise AssertionError(f"Expected this code to raise {kind.__name__}, but it ran.")
+        raise AssertionError(
+            _("Expected this code to raise {kind}, but it ran.", kind=kind.__name__)
+        )

@@ -1,6 +1,5 @@
 // Draws the kernel's SVG. Pointing at a cell, or reaching it with the arrow keys, lights every
 // cell that has its key or one of its links, and shows its note.
-const INVITATION = "Point at a cell, or click the picture and use the arrow keys.";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const POINTABLE = ".c[data-key], .c[data-note]";
 
@@ -41,7 +40,7 @@ function render({ model, el }) {
       cell.classList.toggle("lit", cell === target || keys.has(cell.dataset.key));
       cell.classList.toggle("pointed", cell === target);
     }
-    note.textContent = target ? words : cells.length ? INVITATION : "";
+    note.textContent = target ? words : cells.length ? model.get("invitation") : "";
     note.classList.toggle("idle", !target);
   }
 

@@ -10,13 +10,15 @@ import traitlets
 
 from course.display.drawing import Picture
 from course.errors import CourseError
+from course.language import _
 
 _NATURAL_LABEL = {"description_width": "initial"}
 
 
 def slider(label: str, low: int, high: int, value: int, step: int = 1) -> Any:
     if not low <= value <= high:
-        raise CourseError(f"Choose {label} from {low} to {high}, not {value}.")
+        message = _("Choose {label} from {low} to {high}, not {value}.")
+        raise CourseError(message.format(label=label, low=low, high=high, value=value))
     return ipywidgets.IntSlider(
         value, low, high, step, description=label, style=_NATURAL_LABEL, layout={"width": "280px"}
     )
@@ -47,6 +49,7 @@ class Canvas(anywidget.AnyWidget):
     _esm = Path(__file__).with_name("canvas.js").read_text(encoding="utf-8")
     _css = Path(__file__).with_name("canvas.css").read_text(encoding="utf-8")
     svg = traitlets.Unicode().tag(sync=True)
+    invitation = traitlets.Unicode().tag(sync=True)
 
 
 class Panel(ipywidgets.VBox):
@@ -67,12 +70,13 @@ class Explorer(Panel):
 
     def __init__(self, draw: Callable[..., Picture], **controls: Any) -> None:
         self.draw, self.controls, self.canvas = draw, controls, Canvas()
+        self.canvas.invitation = _("Point at a cell, or click the picture and use the arrow keys.")
         self.redraw()
         bar = ipywidgets.Box(list(controls.values()))
         bar.add_class("course-controls")
         super().__init__([bar, self.canvas])
         for control in controls.values():
-            control.observe(lambda _: self.redraw(), "value")
+            control.observe(lambda change: self.redraw(), "value")
 
     def redraw(self) -> None:
         self.picture = self.draw(**{name: c.value for name, c in self.controls.items()})

@@ -1,16 +1,7 @@
 """A learner's own copy of a course: its notebooks, their progress, and JupyterLab on it."""
 
-from course.workspace.folder import (
-    DEFAULT,
-    FOLDERS,
-    MARKER,
-    find,
-    material,
-    new_backup,
-    restore,
-    source,
-    start,
-)
+from course.workspace.folder import DEFAULT, MARKER, find, new_backup, restore, start, update
+from course.workspace.originals import FOLDERS, material, source
 
 __all__ = [
     "DEFAULT",
@@ -22,4 +13,5 @@ __all__ = [
     "restore",
     "source",
     "start",
+    "update",
 ]

@@ -1,24 +1,29 @@
-"""A learner's own copy of the notebooks. Nothing here overwrites their work."""
+"""A learner's own copy of the notebooks. Nothing here loses their work."""
 
 import os
 import tempfile
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from course.errors import CourseError
 from course.language import _
 from course.workspace import settings
-from course.workspace.settings import Settings, write_whole
+from course.workspace.originals import material, source
+from course.workspace.updating import Updater
 
-FOLDERS = ("notebooks", "exercises", "solutions")
 MARKER = ".course-workspace"
 DEFAULT = Path("workspace")
 
 
-def material() -> Path:
-    """The folder of the original notebooks: inside an installed wheel, or else the checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "material" if (package / "material").is_dir() else package.parent
+@dataclass
+class Changes:
+    """What happened to a workspace's files, each named by its place there."""
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    waiting: list[str] = field(default_factory=list)  # out of date, but changed by the learner
+    backup: Path | None = None
 
 
 def find(start: Path | None = None) -> Path | None:
@@ -29,33 +34,8 @@ def find(start: Path | None = None) -> Path | None:
     return next((folder for folder in (here, *here.parents) if (folder / MARKER).is_file()), None)
 
 
-def source(workspace: Path) -> Path:
-    """The folder of the pack that a workspace was made from."""
-    remembered = settings.read(workspace).pack
-    if remembered and not Path(remembered).is_dir():
-        raise CourseError(
-            _(
-                "This workspace uses the pack in {pack}, which is not there. Say where it is now: "
-                "`course start {workspace} --pack FOLDER`.",
-                pack=remembered,
-                workspace=workspace,
-            )
-        )
-    return Path(remembered) if remembered else material()
-
-
-def originals(workspace: Path, chosen: Settings) -> dict[str, Path]:
-    """The notebooks that a workspace should hold, by their place in it."""
-    pack = source(workspace)
-    return {
-        f"{folder}/{original.name}": original
-        for folder in (FOLDERS if chosen.solutions else FOLDERS[:2])
-        for original in sorted((pack / folder).glob("*.ipynb"))
-    }
-
-
-def start(workspace: Path, solutions: bool | None = None, pack: Path | None = None) -> list[Path]:
-    """Give the workspace every notebook that it lacks, and return those. It remembers choices."""
+def start(workspace: Path, solutions: bool | None = None, pack: Path | None = None) -> Changes:
+    """Add what is missing, and update what the learner has not changed. Choices are remembered."""
     if workspace.exists() and not workspace.is_dir():
         raise CourseError(_("{path} is a file. Name a folder for the workspace.", path=workspace))
     chosen = settings.read(workspace)
@@ -74,17 +54,39 @@ def start(workspace: Path, solutions: bool | None = None, pack: Path | None = No
         chosen.solutions = solutions
     settings.write(workspace, chosen)
     (workspace / MARKER).touch()
-    added = []
-    for name, original in originals(workspace, chosen).items():
-        if not os.path.lexists(workspace / name):
-            write_whole(workspace / name, original.read_bytes())
-            added.append(workspace / name)
-    return added
+    if workspace.samefile(source(workspace)):
+        return Changes()
+    updater = Updater(workspace)
+    changes = Changes(added=updater.missing())
+    for name in changes.added:
+        updater.replace(name)
+    for name in updater.outdated():
+        if updater.is_untouched(name):
+            updater.replace(name)
+            changes.updated.append(name)
+        else:
+            changes.waiting.append(name)
+    return changes
 
 
-def new_backup(workspace: Path, chapter: int) -> Path:
-    """An empty folder for what a reset replaces."""
-    if workspace.resolve() == source(workspace):
+def update(workspace: Path) -> Changes:
+    """Update the changed files too, after a backup. Only those that cannot be read still wait."""
+    changes = start(workspace)
+    changed, changes.waiting = changes.waiting, []
+    if changed:
+        updater, changes.backup = Updater(workspace), new_backup(workspace, "update")
+        for name in changed:
+            try:
+                updater.carry_over(name, changes.backup)
+                changes.updated.append(name)
+            except CourseError:
+                changes.waiting.append(name)
+    return changes
+
+
+def new_backup(workspace: Path, label: str) -> Path:
+    """An empty folder for what a reset or an update replaces."""
+    if workspace.samefile(source(workspace)):
         raise CourseError(
             _(
                 "This folder holds the course's originals, so there is nothing to restore them "
@@ -92,17 +94,14 @@ def new_backup(workspace: Path, chapter: int) -> Path:
             )
         )
     (workspace / "backups").mkdir(exist_ok=True)
-    prefix = f"{chapter:02}-{datetime.now():%Y%m%d-%H%M%S}-"
+    prefix = f"{label}-{datetime.now():%Y%m%d-%H%M%S}-"
     return Path(tempfile.mkdtemp(prefix=prefix, dir=workspace / "backups"))
 
 
-def restore(workspace: Path, notebook: str, backup: Path) -> list[Path]:
+def restore(workspace: Path, notebook: str, backup: Path) -> None:
     """Put a chapter's notebooks back as they were shipped, after copying them to `backup`."""
-    restored = []
-    for name, original in originals(workspace, settings.read(workspace)).items():
-        if original.name == notebook:
-            if (workspace / name).exists():
-                write_whole(backup / name, (workspace / name).read_bytes())
-            write_whole(workspace / name, original.read_bytes())
-            restored.append(workspace / name)
-    return restored
+    updater = Updater(workspace)
+    for name in updater.originals:
+        if Path(name).name == notebook:
+            updater.back_up(name, backup)
+            updater.replace(name)

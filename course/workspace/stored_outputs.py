@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from course.errors import CourseError
+from course.workspace.originals import originals, parsed
+
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 SVG = "image/svg+xml"
+_INERT = ("text/plain", "image/png", "image/jpeg")
 _POINTER_DATA = re.compile(r' data-(?:key|links|note)="[^"]*"')
 
 
@@ -33,8 +38,8 @@ def before_save(model: dict[str, Any], **_: Any) -> None:
 
 
 def trust(notebooks: Iterable[Path]) -> None:
-    """Sign our own untouched notebooks: JupyterLab hides an unsigned notebook's stored SVG."""
-    import nbformat.sign  # slow, and only needed when notebooks were just copied
+    """Sign notebooks whose outputs are ours: JupyterLab hides an unsigned notebook's stored SVG."""
+    import nbformat.sign  # slow
     from jupyter_core.paths import jupyter_data_dir
 
     # Left to find this folder, the notary starts a Jupyter application, which resets logging.
@@ -43,3 +48,29 @@ def trust(notebooks: Iterable[Path]) -> None:
     notary = nbformat.sign.NotebookNotary(data_dir=str(folder))
     for path in notebooks:
         notary.sign(nbformat.read(path, as_version=4))
+
+
+def _active_outputs(notebook: dict[str, Any]) -> set[tuple[str, str]]:
+    """The parts of outputs that a trusted notebook would be allowed to run as code."""
+    return {
+        (kind, "".join(value) if isinstance(value, list) and "json" not in kind else str(value))
+        for cell in notebook["cells"]
+        for output in cell.get("outputs", [])
+        for kind, value in output.get("data", {}).items()
+        # With no widget state stored, a view is only the name of a widget.
+        if kind not in _INERT and (kind != WIDGET_VIEW or "widgets" in notebook["metadata"])
+    }
+
+
+def trust_ours(workspace: Path) -> None:
+    """Sign each notebook in which all that needs trust is also in our original of it.
+
+    Signatures stay on one machine, so a copied workspace arrives with none.
+    """
+    safe = []
+    for name, original in originals(workspace).items():
+        with suppress(CourseError, OSError, LookupError, TypeError, AttributeError):
+            found = _active_outputs(parsed(name, (workspace / name).read_bytes()))
+            if found and found <= _active_outputs(parsed(name, original)):
+                safe.append(workspace / name)
+    trust(safe)
