@@ -81,8 +81,7 @@ def plan(
             text = _("{name} is null, but is needed with {switches}.", name=name, switches=switches)
             raise _tiling_error(text)
         if given[name] != shape:
-            text = _wrong_shape(name, given[name], f"{AXES[name]} = {shape}")
-            raise _tiling_error(f"{text} {_likely_cause(name, given, used)}")
+            raise _tiling_error(_mismatch(name, given, used))
     if 0 in (steps, batch, features, hidden):
         text = _("x or initH has a size of 0. Huawei documents no result for that.")
         raise ModelDiagnostic("undocumented", text)
@@ -93,24 +92,21 @@ def _wrong_shape(name: str, shape: Shape, right: str) -> str:
     return _("{name} has shape {shape}, but must be {right}.", name=name, shape=shape, right=right)
 
 
-def _likely_cause(name: str, given: dict[str, Shape], right: dict[str, Shape]) -> str:
-    """Name the tensor that would fit with its first two axes swapped, if there is one."""
-    x, state, directions = given["x"], given["initH"], right["initH"][0]
+def _mismatch(name: str, given: dict[str, Shape], right: dict[str, Shape]) -> str:
+    """Say what is wrong with this tensor, and whether swapping two axes would put it right."""
+    shape, state = given[name], given["initH"]
     # B is read from initH, so a batch-first x and a batch-first initH are both found at x.
-    if name == "x" and state[:2] == (x[1], directions):
-        name = "initH"
+    if name == "x" and state[:2] == (shape[1], right["initH"][0]):
+        name, shape, swapped = "initH", state, True
     elif name == "x":
-        name = "x" if x[0] == state[1] else ""
-    elif len(right[name]) != 3 or given[name][1::-1] + given[name][2:] != right[name]:
-        name = ""
-    if not name:
-        return _("T and I are read from x, B and H from initH, and D from bidirection.")
-    return _(
-        "{name} looks batch-first: its axis 0 has the size of the batch. The operator needs "
-        "{axes}, so swap the first two axes.",
-        name=name,
-        axes=AXES[name],
-    )
+        swapped = shape[0] == state[1]
+    else:
+        swapped = len(shape) == 3 and (shape[1], shape[0], shape[2]) == right[name]
+    if swapped:
+        cause = _("{name} looks batch-first. Swap its first two axes.", name=name)
+        return f"{_wrong_shape(name, shape, AXES[name])} {cause}"
+    cause = _("T and I are read from x, B and H from initH, and D from bidirection.")
+    return f"{_wrong_shape(name, shape, f'{AXES[name]} = {right[name]}')} {cause}"
 
 
 def _tiling_error(message: str) -> Rejected:

@@ -94,7 +94,7 @@ std::map<std::string, HostTensor> run(Resources &held, const Case &lstm) {
   aclTensor *outputH = createOutput(held, lstm, "outputHOut");
   aclTensor *outputC = createOutput(held, lstm, "outputCOut");
 
-  // 3. Phase 1 checks the shapes, and says how much scratch memory the kernel needs.
+  // 3. Phase 1 checks the shapes, and says how large the workspace must be.
   const int64_t numLayers = 1;
   const bool batchFirst = false;
   uint64_t workspaceSize = 0;
