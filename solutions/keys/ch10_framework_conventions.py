@@ -311,7 +311,8 @@ def _padded_case(draw: Draw) -> dict[str, Tensor]:
     if draw.values:
         x[-1] = x[-1].flip(0)  # padded at the start
         x[0, 0] *= 1e-9  # tiny, but real
-    return {"x": x, "mean": draw.randn("F"), "std": draw.named(torch.rand(draw.F) + 0.5, "F")}
+    mean = draw.randn("F").add_(0.25)  # not a whole number, so no real step is scaled to zeros
+    return {"x": x, "mean": mean, "std": draw.named(torch.rand(draw.F) + 0.5, "F")}
 
 
 SCALE_FOR_MASKING = Exercise(

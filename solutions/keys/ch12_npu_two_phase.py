@@ -224,7 +224,7 @@ def _fetch(buffer: Any, shape: Sequence[int], dtype: Any = np.float16, width: in
 
 
 def _fetch_from_a_device(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
-    call = StagedCall({"x": inputs["on the device"]}, False, False)
+    call = StagedCall({"x": inputs["result"]}, False, False)
     with npu.Device() as device:
         call.run(STAGES[:3])
         before = device.snapshot().allocations
@@ -237,7 +237,7 @@ FETCH_RESULT = Exercise(
     id="fetch_result",
     kind="repair",
     sizes=axes("T B H", values=EVERY_VALUE),
-    inputs=lambda draw: {"on the device": _fp16(draw, "T B H")},
+    inputs=lambda draw: {"result": _fp16(draw, "T B H")},
     oracle=_fetch,
     observe=_fetch_from_a_device,
     returns={"y": "T B H"},

@@ -82,7 +82,6 @@ WRONG = [
     ("scale_for_masking", lambda x, m, s: (x - m) / s * (x.abs() > 1e-6).any(2, keepdim=True)),
     ("centre_windows", lambda x: x - x.mean(1, keepdim=True).detach()),
     ("add_positions", lambda x, table: x + table[: x.shape[1]].detach()),
-    ("add_positions", lambda x, table: x + table[: x.shape[1] - len(table)]),
     ("tagging_loss", lambda logits, tags: solution("tagging_loss")(logits, tags).detach()),
     (
         "tagging_loss",
@@ -100,6 +99,11 @@ WRONG = [
 def test_ch10_ch11_ch12_refuse_an_answer_that_is_nearly_right(name, answer):
     verdict = Judge(EXERCISES[name]).judge(answer)
     assert not verdict.passed and not verdict.raised_on, verdict.message
+
+
+def test_ch11_tries_a_table_of_positions_with_no_spare_row():
+    verdict = Judge(EXERCISES["add_positions"]).judge(lambda x, p: x + p[: x.shape[1] - len(p)])
+    assert verdict.raised_on.sizes["P"] == verdict.raised_on.sizes["T"]
 
 
 def test_ch11_accepts_a_table_of_dependence_made_from_gradients():
