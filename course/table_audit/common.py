@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 
 from course.display.finding import Finding
+from course.language import _
+
+# Columns that our fixes add. They describe the rows, and are not features.
+FILLED, RUN = "was_filled", "unbroken_run"
 
 
 @dataclass(frozen=True)
@@ -69,20 +73,18 @@ def plain(name: Any) -> str:
     return " ".join(str(name).replace("\ufeff", "").split()).casefold()
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def quote(value: Any) -> str:
     text = repr(value.item() if isinstance(value, np.generic) else value)
     return text if len(text) <= 60 else f"{text[:55]}...{text[-1]}"
 
 
-def listing(items: Iterable[str], limit: int = 6) -> str:
+def listing(items: Iterable[str], limit: int = 6, total: int = 0) -> str:
     words = list(items)
-    if len(words) > limit:
-        words = [*words[:limit], f"{len(words) - limit:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    if (more := max(total, len(words)) - limit) > 0:
+        return _("{items} and {n:,} more", items=", ".join(words[:limit]), n=more)
+    if len(words) > 1:
+        return _("{items} and {last}", items=", ".join(words[:-1]), last=words[-1])
+    return "".join(words)
 
 
 def names(columns: Iterable[Any]) -> str:
@@ -92,6 +94,13 @@ def names(columns: Iterable[Any]) -> str:
 def rows(positions: Any) -> str:
     """Row positions in words, such as 'rows 3, 4, 9 and 20 more'."""
     if len(positions) == 1:
-        return f"row {positions[0]}"
-    more = [f"{len(positions) - 3:,} more"] if len(positions) > 3 else []
-    return "rows " + listing([*map(str, positions[:3]), *more])
+        return _("row {row}", row=positions[0])
+    return _("rows {rows}", rows=listing(map(str, positions[:3]), 3, len(positions)))
+
+
+def places(found: dict[Any, pd.Index]) -> str:
+    return listing(f"{quote(name)} ({rows(at)})" for name, at in found.items())
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))

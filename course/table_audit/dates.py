@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from course.table_audit.common import Derived, as_text, is_number, is_text, sample
-from course.table_audit.date_formats import ORDERS, clock_formats, formats
+from course.table_audit.date_formats import (
+    DAY_FIRST,
+    MONTH_FIRST,
+    ORDERS,
+    YEAR_FIRST,
+    clock_formats,
+    formats,
+)
 
 ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "BST": 1, "AEST": 10, "AEDT": 11, "JST": 9}
@@ -18,11 +25,19 @@ RESPELLINGS = {
     r"[\xa0\u202f]": " ",
     r"(?<=\d)(?:st|nd|rd|th)\b": "",
     r"Sept\b": "Sep",
+    r"日(?=\d)": "日 ",
+    r"(?<=\d)[时時点](?=\d)|(?<=\d)分(?=\d)": ":",
+    r"(?<=\d)[时時点]$": ":00",
+    r"(?<=\d)[分秒]$": "",
+    r" ?上午 ?([\d:]+)$": r" \1 AM",
+    r" ?下午 ?([\d:]+)$": r" \1 PM",
+    r" ?(?:星期|周)[一二三四五六日天]": "",
     r"(?<=\d:\d\d) ?- ?\d\d?:\d\d$(?<!:\d\d:\d\d-\d\d:\d\d)(?<!T\d\d:\d\d-\d\d:\d\d)": "",
     **{f"[Qq]{n + 1}": month for n, month in enumerate(["Jan", "Apr", "Jul", "Oct"])},
     **{f" {zone}$": f" {hours:+03d}00" for zone, hours in ZONES.items()},
 }
 OFFSET = r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|[+-]\d\d:?(?:\d\d)?)$"
+TWO_FIELDS = r"(\d\d?)[-/月](\d\d?)日?"
 HOUR_24 = r"(?<![\d:.+-])24(?=:\d\d)"
 DIGIT_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -57,7 +72,9 @@ def read_dates(source: Derived) -> dict[str, Derived]:
     few = sample(text.values)
     if few.str.fullmatch(r"\d{4}-?W\d\d").mean() >= 0.5:
         weeks = text.replace(r"-?W(\d\d)", r"-W\1-1")
-        return {"": _parse(weeks, lambda _: ["%G-W%V-%u"])}
+        return {"": _parse(weeks, lambda _cell: ["%G-W%V-%u"])}
+    if few.str.fullmatch(TWO_FIELDS).mean() >= 0.5:
+        return _two_fields(text)
     trials = {order: _parse(Derived(few, ""), partial(formats, order=order)) for order in ORDERS}
     best = max(trial.values.count() for trial in trials.values())
     if not best or 2 * best < len(few):
@@ -65,13 +82,44 @@ def read_dates(source: Derived) -> dict[str, Derived]:
     # Orders that lead to the same formats are one reading, and are parsed once.
     orders = {trials[o].code: o for o in reversed(ORDERS) if trials[o].values.count() == best}
     full = {o: _parse(text, partial(formats, order=o)) for o in ORDERS if o in orders.values()}
-    best = max(reading.values.count() for reading in full.values())
-    readings: dict[str, Derived] = {}
-    for order, reading in full.items():
-        repeated = any(reading.values.equals(other.values) for other in readings.values())
+    return {order: _past_midnight(reading) for order, reading in _fullest(full).items()}
+
+
+def _fullest(readings: dict[str, Derived]) -> dict[str, Derived]:
+    """The distinct readings that leave the fewest cells unread."""
+    best = max(reading.values.count() for reading in readings.values())
+    kept: dict[str, Derived] = {}
+    for order, reading in readings.items():
+        repeated = any(reading.values.equals(other.values) for other in kept.values())
         if reading.values.count() == best and not repeated:
-            readings[order] = _past_midnight(reading)
-    return readings
+            kept[order] = reading
+    return kept
+
+
+def _two_fields(text: Derived) -> dict[str, Derived]:
+    """`1-01` is a month of year 1, or a day of a year that is not given."""
+    fields = text.values.str.extract(f"^{TWO_FIELDS}$").astype(float)
+    split = f"{text.code}.str.extract(r'^{TWO_FIELDS}$').astype(float)"
+    readings = {}
+    for order, month, day in [(YEAR_FIRST, 1, None), (MONTH_FIRST, 0, 1), (DAY_FIRST, 1, 0)]:
+        if day is None:
+            year, code = (
+                2000 + fields[0] - 100 * (fields[0] > 50),
+                "2000 + f[0] - 100 * (f[0] > 50)",
+            )
+        else:
+            # A new year begins after December. We start so that any 29 February exists.
+            years = (fields[month].diff() < -9).cumsum()
+            leap = years[(fields[month] == 2) & (fields[day] == 29)]
+            first = 2004 - leap.iloc[0] if len(leap) else 2001
+            year, code = first + years, f"{first} + (f[{month}].diff() < -9).cumsum()"
+        parts = {"year": year, "month": fields[month], "day": 1 if day is None else fields[day]}
+        code = f"dict(year={code}, month=f[{month}], day={1 if day is None else f'f[{day}]'})"
+        readings[order] = Derived(
+            pd.to_datetime(pd.DataFrame(parts), errors="coerce"),
+            f"{split}.pipe(lambda f: pd.to_datetime(pd.DataFrame({code}), errors='coerce'))",
+        )
+    return _fullest(readings)
 
 
 def _past_midnight(times: Derived) -> Derived:
@@ -110,7 +158,7 @@ def _from_numbers(numbers: Derived) -> Derived:
         if trial.dt.year.between(1700, 2100).mean() >= 0.98:
             return _parse(
                 Derived(values.astype("Int64").astype(str), f"{code}.astype('Int64').astype(str)"),
-                lambda _: [layout],
+                lambda _cell: [layout],
             )
     for unit, scale in EPOCH_UNITS.items():
         if few.between(1e8 * scale, 5e9 * scale).mean() >= 0.9:
@@ -129,7 +177,7 @@ def _from_numbers(numbers: Derived) -> Derived:
 def _respell(text: Derived) -> Derived:
     few = sample(text.values)
     for pattern, new in RESPELLINGS.items():
-        if few.str.contains(pattern).any():
+        if any(map(re.compile(pattern).search, few)):
             text, few = text.replace(pattern, new), few.str.replace(pattern, new, regex=True)
     # Daily rows stamped at local midnight are a calendar; in UTC they would change their day.
     if len(few) and few.str.contains(r"[ T]00:00:00" + OFFSET).all():

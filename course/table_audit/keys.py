@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from course.errors import CourseError, suggestion
+from course.language import _
 from course.table_audit.common import TableFinding, is_text, listing, plain, quote, sample
 from course.table_audit.date_formats import looks_like_date
 from course.table_audit.times import IN_ORDER
@@ -55,7 +56,7 @@ def find_keys(frame: pd.DataFrame, time: Any, entity: Any) -> Keys:
     if entity is not None:
         entity = _match(entity, known, "entity")
         if entity in found:
-            raise CourseError(f"{entity!r} cannot be both time and entity. Name the id column.")
+            raise CourseError(_("{name} cannot be both time and entity.", name=repr(entity)))
     in_index = any(key not in columns for key in [*found, entity] if key is not None)
     return Keys(found, entity, levels if in_index else [])
 
@@ -63,15 +64,22 @@ def find_keys(frame: pd.DataFrame, time: Any, entity: Any) -> Keys:
 def _match(name: Any, known: list[Any], argument: str) -> Any:
     if pd.api.types.is_list_like(name):
         raise CourseError(
-            f"Give {argument} as a column's name, such as {argument}={quote(known[0])}. To use "
-            "several id columns, first join them into one."
+            _(
+                "Give {argument} as a column's name, such as {argument}={name}. To use several id "
+                "columns, first join them into one.",
+                argument=argument,
+                name=quote(known[0]),
+            )
         )
     matches = [k for k in known if k == name] or [k for k in known if plain(k) == plain(name)]
     if len(set(matches)) != 1:
-        raise CourseError(
-            f"{argument}={quote(name)} is not a column of this table.{suggestion(name, known)} "
-            f"Choose from {listing(map(quote, known), 20)}."
+        message = _(
+            "{argument}={name} is not a column of this table. Choose from {columns}.",
+            argument=argument,
+            name=quote(name),
+            columns=listing(map(quote, known), 20),
         )
+        raise CourseError(message + suggestion(name, known))
     return matches[0]
 
 

@@ -7,15 +7,31 @@ from typing import Any
 
 import pandas as pd
 
-from course.table_audit.common import TableFinding, count, is_text, names, plain, quote, rows
+from course.language import _
+from course.table_audit.common import TableFinding, is_text, names, plain, quote, rows
 from course.table_audit.date_formats import looks_like_date
 
 TOP = 200  # rows searched for the header
-KEEP = "  # keep your other arguments, such as encoding="
-SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas", r"\s+": "spaces"}
+SEPARATORS = [";", "\t", "|", ",", r"\s+"]
+# An encoding that was used by mistake, the right one, and what the right one then gives.
+MISREADINGS = [
+    ("cp1252", "utf-8", r"[^\0-\x7f]"),
+    ("latin-1", "utf-8", r"[^\0-\x7f]"),
+    ("latin-1", "gb18030", r"[一-鿿]{2}"),
+    ("gb18030", "utf-8", r"[一-鿿]{2}"),
+]
 VALUE = re.compile(r"[-+−($€£ ]*[.,]?\d[\d\s.,:/+\-TZeE%$€£)]*")
 
 Grid = list[list[str]]
+
+
+def read_again(arguments: str) -> str:
+    reminder = _("keep your other arguments, such as encoding= and sep=")
+    return f"frame = pd.read_csv(path{', ' * bool(arguments)}{arguments})  # {reminder}"
+
+
+def _cells(rows: Any) -> Grid:
+    return [["" if pd.isna(cell) is True else str(cell) for cell in row] for row in rows]
 
 
 def misread(frame: pd.DataFrame, keys: list[Any]) -> TableFinding | None:
@@ -30,9 +46,7 @@ def misread(frame: pd.DataFrame, keys: list[Any]) -> TableFinding | None:
     if spilled:
         labels = top.index.to_frame().to_numpy(dtype=object).tolist()
         cells = [label + row for label, row in zip(labels, cells)]
-    grid = [header] + [
-        ["" if pd.isna(cell) is True else str(cell) for cell in row] for row in cells
-    ]
+    grid = [header, *_cells(cells)]
     return (
         _wrong_separator(grid, spilled)
         or _stacked_header(grid)
@@ -69,7 +83,7 @@ def _split(line: str, separator: str) -> list[str]:
 def _wrong_separator(grid: Grid, spilled: bool) -> TableFinding | None:
     lines = [",".join(row).rstrip(",") for row in grid]
     width = len(grid[0])
-    for separator, word in SEPARATORS.items():
+    for separator in SEPARATORS:
         if separator in (",", r"\s+") and (width > 1 or spilled or looks_like_date(lines[-1])):
             continue
         split = [_split(line, separator) for line in lines]
@@ -90,13 +104,15 @@ def _wrong_separator(grid: Grid, spilled: bool) -> TableFinding | None:
         arguments = f"sep={separator!r}" + (f", header={start}" if start else "")
         if separator != ",":
             arguments += _number_arguments(split[start], split[start + 1 :])
-        return TableFinding(
-            "wrong-separator",
-            f"The fields are separated by {word}, so each row landed in "
-            f"{count(width, 'column')} instead of {fields}: {quote(lines[start])}. "
-            "There are no features to window yet. Read the file again.",
-            f"frame = pd.read_csv(path, {arguments}){KEEP}",
+        message = _(
+            "The file was read with the wrong separator: it needs sep={separator}. Its header, "
+            "{header}, has {fields} fields, but the table has {width}. Read the file again.",
+            separator=repr(separator),
+            header=quote(lines[start]),
+            fields=fields,
+            width=width,
         )
+        return TableFinding("wrong-separator", message, read_again(arguments))
     return None
 
 
@@ -128,9 +144,12 @@ def _stacked_header(grid: Grid) -> TableFinding | None:
         return None
     return TableFinding(
         "header-not-first",
-        f"The header takes up {last + 1} lines, and the first column's name, "
-        f"{quote(grid[last][0])}, is on the last of them. The extra lines would be windowed as "
-        "data, and they turn every column into text.",
+        _(
+            "The header has {n} lines, and the first column's name, {name}, is on the last of "
+            "them. The extra lines were read as data, and they turn every column into text.",
+            n=last + 1,
+            name=quote(grid[last][0]),
+        ),
         f"frame = frame.iloc[{last}:].rename(columns={{frame.columns[0]: {grid[last][0]!r}}})",
     )
 
@@ -149,10 +168,14 @@ def _late_header(grid: Grid, keys: list[Any], spilled: bool) -> TableFinding | N
         return None
     return TableFinding(
         "header-not-first",
-        f"A title or a blank row was read as the header. The real names, "
-        f"{names(filter(None, grid[start]))}, are in row {start - 1}, so they would be windowed "
-        f"as data and they turn every column into text. The fix parses the table again without "
-        f"opening the file; adding header={start} to your read_csv call does the same.",
+        _(
+            "A title or a blank row was read as the header. The real names, {names}, are in row "
+            "{row}, and they turn every column into text. Run the fix, or add header={header} to "
+            "your read_csv call.",
+            names=names(filter(None, grid[start])),
+            row=start - 1,
+            header=start,
+        ),
         "from io import StringIO\n"
         f"frame = pd.read_csv(StringIO(frame.to_csv(index={spilled})), header={start})",
     )
@@ -163,8 +186,10 @@ def _shifted(frame: pd.DataFrame, spilled: bool) -> TableFinding | None:
         return None
     return TableFinding(
         "wrong-separator",
-        "The rows end with a separator that the header lacks. pandas made an index of the first "
-        "field, so every name now stands over its neighbour's values.",
+        _(
+            "The rows end with a separator, but the header does not. pandas made an index of the "
+            "first field, so each name is now above the values of the next column."
+        ),
         "frame = frame.reset_index().iloc[:, :-1].set_axis(frame.columns, axis=1)",
     )
 
@@ -180,18 +205,18 @@ def _no_header(grid: Grid, keys: list[Any]) -> TableFinding | None:
     labels = [f"column_{at}" for at in range(len(header))]
     if dated and keys and keys[0] not in header:
         labels[dated[0]] = keys[0]
-    return TableFinding(
-        "header-not-first",
-        f"The file has no header: its first row, {names(header)}, became the column names and "
-        "would be missing from the windows. Read it again with names of your choosing.",
-        f"frame = pd.read_csv(path, names={labels!r}){KEEP} and sep=",
+    message = _(
+        "The file has no header, so its first row, {row}, became the column names. Read it again, "
+        "with names that you choose.",
+        row=names(header),
     )
+    return TableFinding("header-not-first", message, read_again(f"names={labels!r}"))
 
 
 def unit_rows(frame: pd.DataFrame) -> tuple[int, list[TableFinding]]:
     """How many rows under the header hold units or other words, and the finding for them."""
     top = frame.head(40)
-    grid = [["" if pd.isna(c) is True else str(c) for c in row] for row in top.to_numpy(object)]
+    grid = _cells(top.to_numpy(object))
     values = _value_columns(grid)
     found = 0
     while found < min(3, len(grid) - 1) and _is_words(grid[found], values):
@@ -199,10 +224,11 @@ def unit_rows(frame: pd.DataFrame) -> tuple[int, list[TableFinding]]:
     spoiled = [name for at, name in enumerate(frame) if at in values and is_text(top[name])]
     if not found or len(values) < 2:
         return 0, []
-    message = (
-        f"There are words under the header, in {rows(range(found))}: "
-        f"{names(filter(None, grid[0]))}. They look like units. They would be windowed as a "
-        "time step, and they make pandas read the numbers below them as text."
+    message = _(
+        "There are words under the header, in {rows}: {words}. They look like units. They make "
+        "pandas read the numbers below them as text.",
+        rows=rows(range(found)),
+        words=names(filter(None, grid[0])),
     )
     fix = f"frame = frame.iloc[{found}:].copy()"
     return found, [TableFinding("numbers-as-text", message, fix, columns=tuple(spoiled))]
@@ -220,9 +246,47 @@ def distinct_names(frame: pd.DataFrame) -> tuple[list[Any], list[TableFinding]]:
     repeated = frame.columns[frame.columns.duplicated()].unique().tolist()
     if not repeated:
         return labels, []
-    message = (
-        f"Several columns share a name: {names(repeated)}. Selecting such a name gives all of "
-        "them, so the feature axis would be longer than your list of features."
+    message = _(
+        "Several columns share a name: {names}. Selecting that name gives all of them, so you "
+        "would get more features than you listed.",
+        names=names(repeated),
     )
     fix = f"frame = frame.set_axis({labels!r}, axis=1)"
     return labels, [TableFinding("duplicate-columns", message, fix, columns=tuple(repeated))]
+
+
+def garbled_names(frame: pd.DataFrame) -> list[TableFinding]:
+    """Column names that were decoded with the wrong encoding."""
+    written = [name for name in frame.columns if isinstance(name, str) and not name.isascii()]
+    if lost := [name for name in written if "\ufffd" in name]:
+        message = _(
+            "Some characters of {names} were lost, because of a wrong encoding. If the file itself "
+            "is correct, read it with another `encoding=`. The fix only renames the columns.",
+            names=names(lost),
+        )
+        renamed = {name: f"column_{list(frame).index(name)}" for name in lost}
+        return [_renaming(message, renamed)]
+    for wrong, right, expected in MISREADINGS:
+        try:
+            renamed = {name: name.encode(wrong).decode(right) for name in written}
+        except UnicodeError:
+            continue
+        # Two accented letters side by side, as in Größe, also make one Chinese character.
+        dense = right == "utf-8" or any(re.search(r"[^\0-\x7f]{4}", name) for name in written)
+        if dense and any(re.search(expected, name) for name in renamed.values()):
+            renamed = {old: new.lstrip("\ufeff") for old, new in renamed.items()}
+            message = _(
+                "The names {names} were read with the wrong encoding. They should be {meant}. Read "
+                "the file again with encoding={encoding}, which corrects its other text too. The "
+                "fix corrects only the names.",
+                names=names(written),
+                meant=names(renamed.values()),
+                encoding=repr(right),
+            )
+            return [_renaming(message, renamed)]
+    return []
+
+
+def _renaming(message: str, renamed: dict[str, str]) -> TableFinding:
+    fix = f"frame = frame.rename(columns={renamed!r})"
+    return TableFinding("garbled-names", message, fix, columns=tuple(renamed))

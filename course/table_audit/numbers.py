@@ -5,16 +5,17 @@ from typing import Any
 
 import pandas as pd
 
+from course.language import _
 from course.table_audit.common import (
     Derived,
     TableFinding,
     as_text,
     is_text,
-    listing,
     names,
     quote,
     rows,
     sample,
+    sentences,
 )
 from course.table_audit.date_formats import looks_like_date
 
@@ -29,16 +30,18 @@ MARKER = re.compile(
     re.IGNORECASE,
 )
 MULTIPLIERS = {"k": "e3", "K": "e3", "M": "e6", "B": "e9"}
-# What may stand around the digits: its pattern, its replacement and its name.
+# What may stand around the digits, and what replaces it.
 DRESSINGS = [
-    (CURRENCY, "", "currency signs"),
-    (r"[<>~]", "", "bounds such as '<5', taken at the bound"),
-    (r"[−–](?=\s*[\d.,])", "-", "typographic minus signs"),
-    (r"^\s*\((.*\d.*)\)\s*$", r"-\1", "brackets for negative numbers"),
-    (r"^\s*([\d.,]*\d)-\s*$", r"-\1", "trailing minus signs"),
-    (r"(?<=[\d+-])[\s\xa0\u202f’\x27]+(?=\d)|[\xa0\u202f]", "", "spaces or marks between digits"),
+    (CURRENCY, ""),
+    (r"[<>~]", ""),
+    (r"[−–](?=\s*[\d.,])", "-"),
+    (r"^\s*\((.*\d.*)\)\s*$", r"-\1"),
+    (r"^\s*([\d.,]*\d)-\s*$", r"-\1"),
+    (r"(?<=[\d+-])[\s\xa0\u202f’\x27]+(?=\d)|[\xa0\u202f]", ""),
 ]
-Recipe = tuple[tuple[str, str, str], ...]
+POINTS, DECIMAL_COMMAS, THOUSANDS_COMMAS = (r"\.", ""), (",", "."), ("[,]", "")
+DOUBTFUL_COMMAS = (",", "")
+Recipe = tuple[tuple[str, str], ...]
 
 
 def convert(frame: pd.DataFrame) -> tuple[dict[Any, pd.Series], list[TableFinding]]:
@@ -59,7 +62,7 @@ def convert(frame: pd.DataFrame) -> tuple[dict[Any, pd.Series], list[TableFindin
                 cells.values.str.normalize("NFKC"), cells.code + ".str.normalize('NFKC')"
             )
         recipe = _recipe(pd.concat([odd, sample(cells.values)]))
-        for pattern, new, _ in recipe:
+        for pattern, new in recipe:
             cells = cells.replace(pattern, new)
         if cells.code != text.code:
             numbers = pd.to_numeric(cells.values, errors="coerce")
@@ -68,7 +71,7 @@ def convert(frame: pd.DataFrame) -> tuple[dict[Any, pd.Series], list[TableFindin
         lost[name] = text.values[converted[name].isna() & (codes >= 0)]
         groups.setdefault((cells.code, recipe), []).append(name)
     return converted, [
-        _finding(frame, columns, code, recipe, pd.concat([lost[name] for name in columns]))
+        _finding(frame[columns[0]], converted[columns[0]], columns, code, recipe, lost)
         for (code, recipe), columns in groups.items()
     ]
 
@@ -85,11 +88,14 @@ def thousands_points(frame: pd.DataFrame) -> list[TableFinding]:
             continue
         three_places = (parts.round(3) == parts).all() and (parts.round(2) != parts).mean() > 0.5
         if three_places and parts.between(1, 100).all() and wholes.max() < 1000:
-            message = (
-                f"{quote(name)} mixes whole numbers such as {wholes.iloc[0]:g} with small decimals "
-                f"such as {parts.iloc[0]:.3f}. The point probably marks thousands, so pandas has "
-                "made the largest values the smallest. Compare with the file; reading it again "
-                "with thousands='.' and decimal=',' is surer than the fix."
+            message = _(
+                "{name} mixes whole numbers such as {whole:g} with small decimals such as "
+                "{part:.3f}. The point probably marks thousands, so the largest values have become "
+                "the smallest. If the file shows this, it is safest to read it again with "
+                "thousands='.' and decimal=','.",
+                name=quote(name),
+                whole=wholes.iloc[0],
+                part=parts.iloc[0],
             )
             cells = f"frame[{name!r}]"
             small = f"{cells} <= {cells}[{cells} % 1 > 0].max() + 1"
@@ -120,7 +126,7 @@ def _holds_numbers(cells: pd.Series) -> bool:
 
 
 def _recipe(cells: pd.Series) -> Recipe:
-    """Replacements that leave bare numbers, each with the name of what it removes."""
+    """Replacements that leave bare numbers."""
     found = [
         match for cell in cells if len(cell) < 50 and (match := NUMBER.fullmatch(cell.strip()))
     ]
@@ -129,44 +135,51 @@ def _recipe(cells: pd.Series) -> Recipe:
     steps = []
     if units and not scaled:
         choice = "|".join(map(re.escape, units))
-        steps.append((rf"\s*(?:{choice})(?=\)?\s*$)", "", f"the suffix {names(units)}"))
+        steps.append((rf"\s*(?:{choice})(?=\)?\s*$)", ""))
     steps += [step for step in DRESSINGS if any(re.search(step[0], m[0]) for m in found)]
     steps += _commas([re.sub(r"[^\d.,]", "", match["digits"]) for match in found])
     if scaled:
-        steps += [
-            (rf"\s*{unit}$", MULTIPLIERS[unit], f"{unit!r} as a multiplier") for unit in units
-        ]
+        steps += [(rf"\s*{unit}$", MULTIPLIERS[unit]) for unit in units]
     return tuple(steps)
 
 
-def _commas(digits: list[str]) -> list[tuple[str, str, str]]:
+def _commas(digits: list[str]) -> list[tuple[str, str]]:
     with_comma = [text for text in digits if "," in text]
-    points = [(r"\.", "", "points between thousands")]
     if not with_comma:
-        return points if any(text.count(".") > 1 for text in digits) else []
+        return [POINTS] if any(text.count(".") > 1 for text in digits) else []
     if not all(re.fullmatch(r"[1-9]\d{0,2}(,\d\d)*(,\d{3})+(\.\d+)?", t) for t in with_comma):
         dotted = [text for text in digits if "." in text]
         grouped = dotted and all(re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d+)?", t) for t in dotted)
-        return (points if grouped else []) + [(",", ".", "decimal commas")]
+        return [POINTS, DECIMAL_COMMAS] if grouped else [DECIMAL_COMMAS]
     proven = any("." in text or text.count(",") > 1 for text in digits)
-    return [(",", "", "commas between thousands" if proven else "commas")]
+    return [THOUSANDS_COMMAS if proven else DOUBTFUL_COMMAS]
 
 
 def _finding(
-    frame: pd.DataFrame, columns: list[Any], code: str, recipe: Recipe, lost: pd.Series
+    text: pd.Series,
+    numbers: pd.Series,
+    columns: list[Any],
+    code: str,
+    recipe: Recipe,
+    unread: dict[Any, pd.Series],
 ) -> TableFinding:
-    causes = [cause for _, _, cause in recipe]
-    cells = sample(frame[columns[0]]).astype(str)
-    dressed = cells[cells.str.contains(r"\d") & pd.to_numeric(cells, errors="coerce").isna()]
-    message = f"The numbers in {names(columns)} are stored as text"
-    if causes:
-        message += f", with {listing(causes)}"
-        message += f" (as in {names(dressed[:1])})" * (len(dressed) > 0)
-    message += ". Text cannot go into a tensor."
-    if len(lost):
-        message += (
-            f" The fix turns {names(lost.unique())} into NaN, in "
-            f"{rows(lost.index.unique().sort_values())}."
+    """`text` and `numbers` are the first of `columns`, before and after the fix."""
+    said = [
+        _(
+            "The numbers in {columns} are stored as text, which cannot go into a tensor.",
+            columns=names(columns),
+        )
+    ]
+    cells = sample(text).astype(str)
+    dressed = numbers[cells.index][pd.to_numeric(cells, errors="coerce").isna()].dropna()
+    for row, number in dressed.head(1).items():
+        said.append(
+            _("The fix reads {text} as {number:.12g}.", text=quote(text[row]), number=number)
+        )
+    if len(lost := pd.concat([unread[name] for name in columns])):
+        at = rows(lost.index.unique().sort_values())
+        said.append(
+            _("The fix turns {cells} into NaN, in {rows}.", cells=names(lost.unique()), rows=at)
         )
     call = f"pd.to_numeric({code}, errors='coerce')"
     if len(columns) == 1:
@@ -175,10 +188,12 @@ def _finding(
     else:
         line = f"frame[columns] = frame[columns].apply(lambda cells: {call})"
         fix = f"columns = {columns!r}\n{line}"
-    if "commas" in causes:
-        message += (
-            " Every comma has three digits after it, so it could mark thousands or decimals. "
-            "The fix takes it for thousands; use the commented line if that is wrong."
+    if DOUBTFUL_COMMAS in recipe:
+        said.append(
+            _(
+                "Every comma has three digits after it, so it could mark thousands or decimals. "
+                "The fix assumes thousands. If that is wrong, use the commented line."
+            )
         )
         fix += "\n# " + line.replace("(r',', ''", "(r',', '.'")
-    return TableFinding("numbers-as-text", message, fix, columns=tuple(columns))
+    return TableFinding("numbers-as-text", sentences(*said), fix, columns=tuple(columns))

@@ -10,6 +10,10 @@ from course.display.shown import Shown
 from course.language import _
 
 
+def _wrapped(line: str) -> str:
+    return fill(line, 88, break_on_hyphens=False)
+
+
 @dataclass(repr=False)
 class Report(Shown):
     """`findings` holds the faults. `notes` holds remarks, and what could not be checked."""
@@ -41,7 +45,7 @@ class Report(Shown):
 
     def __str__(self) -> str:
         blocks = (
-            [heading, fill(text, 88, break_on_hyphens=False), indent(code, "    ")]
+            [heading, *map(_wrapped, text.split("\n")), indent(code, "    ")]
             for heading, text, code in [(self.title(), self.summary, ""), *self._sections()]
         )
         return "\n\n".join("\n".join(filter(None, block)) for block in blocks if any(block))

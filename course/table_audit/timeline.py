@@ -6,16 +6,18 @@ import numpy as np
 import pandas as pd
 
 from course.errors import CourseError
-from course.table_audit.common import TableFinding, count, listing, quote, rows
-from course.table_audit.date_formats import YEAR_FIRST
+from course.language import _, later, plural
+from course.table_audit.common import RUN, TableFinding, quote, rows, sentences
+from course.table_audit.date_formats import DAY_FIRST, MONTH_FIRST, YEAR_FIRST
 from course.table_audit.spacing import JITTER, Spacing, measure, ticks
 from course.table_audit.times import Times, part_of, read_times
 
-MOST_NEW_ROWS = 20  # for each row of the table; beyond that, filling a gap is no mend
-SUMMER_TIME = (
-    " This looks like a daylight-saving change. If the times are local, make them absolute "
-    "instead, with .dt.tz_localize(your_zone, ambiguous='infer')."
-)
+MOST_NEW_ROWS = 20  # for each row of the table; a longer gap is too long to add rows for
+ORDER_NAMES = {
+    DAY_FIRST: later("day-first"),
+    MONTH_FIRST: later("month-first"),
+    YEAR_FIRST: later("year-first"),
+}
 
 
 class Timeline:
@@ -38,6 +40,11 @@ class Timeline:
         self.repeats, self.distinct = when.iloc[order[repeat]], when.iloc[order[~repeat]]
         same = np.diff(series[order[~repeat]]) == 0
         self.spacing = measure(self.distinct, same) if same.any() else None
+        self.breaks = np.zeros(len(same), bool)  # gaps that the table itself marks
+        if self.spacing and RUN in frame:
+            runs = frame[RUN].loc[self.distinct.index].to_numpy()
+            self.breaks = same & (runs[1:] != runs[:-1])
+            self.spacing.steps[self.breaks] = 1
 
     @property
     def evenness(self) -> float:
@@ -48,12 +55,32 @@ class Timeline:
         return 1 - (self.spacing.uneven.sum() + turns) / len(self.spacing.steps)
 
     def describe(self) -> str:
-        span = f"from {_show(self.distinct.min())} to {_show(self.distinct.max())}"
-        if not self.spacing:
-            return span
-        odd = int(self.spacing.uneven.sum())
-        steps = f"with {count(odd, 'uneven step')}" if odd else "evenly spaced"
-        return f"{span} in steps of {self.spacing.words}, {steps}"
+        first, last = _show(self.distinct.min()), _show(self.distinct.max())
+        said = [_("It runs from {first} to {last}.", first=first, last=last)]
+        if self.spacing:
+            said.append(_("The usual step is {step}.", step=self.spacing.words))
+            if odd := int(self.spacing.uneven.sum()):
+                said.append(plural("{n:,} step is uneven.", "{n:,} steps are uneven.", odd))
+        return sentences(*said)
+
+    def notes(self) -> list[TableFinding]:
+        notes = []
+        if self.spacing and self.spacing.holidays:
+            message = plural(
+                "{n} absent day is a public holiday, and does not count as a gap.",
+                "{n} absent days are public holidays, and do not count as gaps.",
+                self.spacing.holidays,
+            )
+            notes.append(TableFinding("holidays", message, ""))
+        if self.breaks.any():
+            message = _(
+                "The table still has long gaps. No window may cross one, so cut windows from each "
+                "unbroken run of rows separately."
+            )
+            keys = RUN if self.entity is None else [self.entity, RUN]
+            fix = f"runs = [rows for key, rows in frame.groupby({keys!r})]"
+            notes.append(TableFinding("long-gaps", message, fix))
+        return notes
 
     def findings(self) -> list[TableFinding]:
         if panel := self._second_key():
@@ -65,12 +92,8 @@ class Timeline:
         return TableFinding(kind, message, fix, columns=self.columns)
 
     def _at(self, row: int) -> str:
-        of = "" if self.entity is None else f" of {quote(self.frame.at[row, self.entity])}"
-        return f"row {row} ({_show(self.times.when.values.at[row])}{of})"
-
-    def _places(self, found: pd.Index) -> str:
-        several = f"in {len(found):,} rows, first " if len(found) > 1 else ""
-        return f"{several}at {self._at(found.min())}"
+        series = "" if self.entity is None else f", {quote(self.frame.at[row, self.entity])}"
+        return f"{rows([row])} ({_show(self.times.when.values.at[row])}{series})"
 
     def _keyed(self) -> str:
         if self.entity is None:
@@ -82,14 +105,19 @@ class Timeline:
         if back.empty:
             return None
         if (self.moves > 0).any():
-            message = (
-                f"Time runs backwards {self._places(back)}. A window there would hold steps out "
-                "of order, and could hold the future of its own target."
-            ) + SUMMER_TIME * _clocks_change(self.as_given.loc[back])
+            message = plural(
+                "Time runs backwards at {row}. A window there would hold steps in the wrong order.",
+                "Time runs backwards in {n:,} places, first at {row}. A window there would hold "
+                "steps in the wrong order.",
+                len(back),
+                row=self._at(back.min()),
+            )
+            message = sentences(message, _summer_time(self.as_given.loc[back]))
         else:
-            message = (
-                f"The newest row comes first: {self._at(back[0])} is older than the row before "
-                "it. Every window would run backwards, and the model would predict the past."
+            message = _(
+                "The newest row comes first: {row} is older than the row before it. Every window "
+                "would run backwards, and the model would predict the past.",
+                row=self._at(back[0]),
             )
         sort = "frame = frame.iloc[when.to_numpy().argsort(kind='stable')]"
         if self.entity is not None:
@@ -99,11 +127,19 @@ class Timeline:
     def _duplicates(self) -> TableFinding | None:
         if self.repeats.empty:
             return None
-        message = (
-            f"An earlier time is repeated {self._places(self.repeats.index)}. A window there would "
-            "cover less time than the others. The fix keeps the first row of each time; if the "
-            "rows differ, you may prefer their mean or sum."
-        ) + SUMMER_TIME * _clocks_change(self.repeats)
+        message = sentences(
+            plural(
+                "An earlier time is repeated at {row}.",
+                "An earlier time is repeated in {n:,} rows, first at {row}.",
+                len(self.repeats),
+                row=self._at(self.repeats.index.min()),
+            ),
+            _(
+                "A window there would cover less time than the others. The fix keeps the first row "
+                "of each time. If the rows differ, you may prefer their mean or sum."
+            ),
+            _summer_time(self.repeats),
+        )
         drop = f"frame = frame[~{self._keyed()}.duplicated()].reset_index(drop=True)"
         return self._finding("duplicate-times", message, drop)
 
@@ -125,24 +161,27 @@ class Timeline:
             keys["other"], kinds = pd.factorize(frame[name].astype(str))
             if len(kinds) > 2 * most or keys.duplicated().sum() > 0.05 * len(self.repeats):
                 continue
-            start = f"{len(self.repeats):,} rows repeat a time; {quote(name)} tells them apart. "
+            facts = {"n": len(self.repeats), "name": repr(name)}
             if part_of(name) and (whole := self._with_column(name)):
-                return TableFinding(
-                    "duplicate-times",
-                    f"{start}It is part of the time, and without it the order and the gaps cannot "
-                    f"be judged. Audit with time={[*self.columns, name]!r}, or join the columns.",
-                    f"frame[{self.columns[0]!r}] = {whole.when.code}",
-                    columns=(*self.columns, name),
+                message = _(
+                    "{n:,} rows repeat a time, but differ in {name}, which is part of the time. "
+                    "Audit with time={columns}, or join the columns as the fix does.",
+                    columns=[*self.columns, name],
+                    **facts,
                 )
-            if self.entity is None:
-                return TableFinding(
-                    "duplicate-times",
-                    f"{start}The table holds {len(kinds):,} series, and windows cut from it as a "
-                    f"whole would mix them. Audit with entity={name!r} and window each series "
-                    "separately, or keep one series as the fix does.",
-                    f"frame = frame[frame[{name!r}] == frame[{name!r}].dropna().iloc[0]].copy()",
-                    columns=(*self.columns, name),
+                fix = f"frame[{self.columns[0]!r}] = {whole.when.code}"
+            elif self.entity is None:
+                message = _(
+                    "{n:,} rows repeat a time, but differ in {name}. So the table holds {series:,} "
+                    "series, and a window could mix them. Audit with entity={name} and cut windows "
+                    "from each series separately, or keep one series as the fix does.",
+                    series=len(kinds),
+                    **facts,
                 )
+                fix = f"frame = frame[frame[{name!r}] == frame[{name!r}].dropna().iloc[0]].copy()"
+            else:
+                continue
+            return TableFinding("duplicate-times", message, fix, columns=(*self.columns, name))
         return None
 
     def _with_column(self, name: Any) -> Times | None:
@@ -160,46 +199,46 @@ class Timeline:
         long, short = steps > 1 + JITTER, steps < 1 - JITTER
         absent = int((np.round(steps[long]) - 1).sum())
         widest = int(steps.argmax())
-        faults = []
+        said = []
         if long.any():
-            which = "there is one gap, which"
-            if long.sum() > 1:
-                which = f"there are {long.sum():,} gaps, with {count(absent, 'step')} absent"
-                which += "; the longest"
-            lack = count(round(steps[widest]) - 1, "step")
-            faults.append(f"{which} lacks {lack} before {self._at(after.index[widest])}")
+            gaps = plural(
+                "There is {n} gap, before {row}. Steps absent: {absent:,}.",
+                "There are {n:,} gaps, with {absent:,} steps absent. The longest lacks {most:,}, "
+                "before {row}.",
+                int(long.sum()),
+                absent=absent,
+                most=round(steps[widest]) - 1,
+                row=self._at(after.index[widest]),
+            )
+            said.append(gaps)
         if short.any():
-            faults.append(f"less than a step passes before {rows(after.index[short])}")
-        message = (
-            f"The usual step is {spacing.words}, but {listing(faults)}. A window across such a "
-            "place covers a different time from the others, and its target is not one step ahead."
-        )
+            said.append(_("Less than a step passes before {rows}.", rows=rows(after.index[short])))
+        said.append(_("A window across such a place covers a different time from the others."))
         if absent == 1 or (steps[long] < 8).all():
-            message += SUMMER_TIME * _clocks_change(after[spacing.uneven])
+            said.append(_summer_time(after[spacing.uneven]))
         if steps[widest] > MOST_NEW_ROWS * len(steps) or absent > 100_000 + len(steps) * 10:
             side = ">=" if (self.distinct >= after.iloc[widest]).mean() >= 0.5 else "<"
             edge = after.iloc[widest]
             edge = str(edge) if isinstance(edge, pd.Timestamp) else float(edge)
-            message += (
-                " That is too much to fill. Look there for a mistyped date; the fix keeps only "
+            advice = _(
+                "That is too much to fill, so look for a mistyped date there. The fix keeps only "
                 "the side of the longest gap that has more rows."
             )
-            return self._finding("gaps", message, f"frame = frame[when {side} {edge!r}].copy()")
-        message += " The fix adds the absent rows as NaN, for you to fill or to window around."
-        if absent > len(steps):
-            message += " Most rows would then be new, so consider windowing each unbroken run."
+            fix = f"frame = frame[when {side} {edge!r}].copy()"
+            return self._finding("gaps", sentences(*said, advice), fix)
+        said.append(_("The fix adds the absent rows as NaN."))
         if spacing.frequency == "B":
-            message += " If they are holidays, you may prefer to leave them out."
-        if spacing.snap or short.any():
-            message += " It moves each time onto a whole step and keeps the first row there."
-        return self._finding("gaps", message, *self._regrid(spacing))
+            said.append(_("If they are holidays, you may prefer to leave them out."))
+        if spacing.on_step.code != "when" or short.any():
+            said.append(_("Each time moves to a whole step, and the first row there is kept."))
+        return self._finding("gaps", sentences(*said), *self._regrid(spacing))
 
     def _regrid(self, spacing: Spacing) -> list[str]:
         refill, step = self.times.refill, spacing.frequency
         first = ".groupby(level=0).first()"
         if isinstance(step, str):
-            index, fill = f"when{spacing.snap}", f".asfreq({step!r})"
-            fill = first * bool(spacing.snap or (spacing.steps == 0).any()) + fill
+            index, fill = spacing.on_step.code, f".asfreq({step!r})"
+            fill = first * bool(index != "when" or (spacing.steps == 0).any()) + fill
         else:
             index = f"((when - when.min()) / {step:.9g}).round().astype(int)"
             fill = f"{first}.pipe(lambda f: f.reindex(range(f.index[0], f.index[-1] + 1)))"
@@ -214,6 +253,14 @@ class Timeline:
                 f"         for key, part in frame.groupby({name}, observed=True)}}",
                 f"frame = pd.concat(parts, names=[{name}]).reset_index(level=0)",
             ]
+        if spacing.holidays:
+            lines += [
+                "from course.table_audit.spacing import holidays",
+                "closed = frame.index.tz_localize(None).isin(holidays())",
+                f"frame = frame[frame.index.isin({index}) | ~closed].copy()",
+            ]
+        if RUN in self.frame:
+            lines.append(f"frame[{RUN!r}] = frame[{RUN!r}].ffill()")
         lines += [f"frame[{name!r}] = {code}" for name, code in refill.items()]
         return [*lines, "frame = frame.reset_index(drop=True)"]
 
@@ -228,37 +275,40 @@ def plausible(timelines: dict[str, Timeline]) -> dict[str, Timeline]:
 
 
 def ambiguity(timelines: dict[str, Timeline]) -> TableFinding:
-    (order, best), (_, second) = list(timelines.items())[:2]
-    name = best.columns[0]
-    evidence = " ".join(f"Read {o}, they run {line.describe()}." for o, line in timelines.items())
-    verdict = f"The even spacing points to {order}, so the fix reads them that way"
+    (order, best), (_order, second) = list(timelines.items())[:2]
+    name, chosen = best.columns[0], _(ORDER_NAMES[order])
+    problem = _(
+        "The dates in {name}, such as {example}, can be read in more than one way. The wrong way "
+        "raises no error, but it changes the order of the rows and makes false gaps.",
+        name=quote(name),
+        example=quote(best.frame.at[best.distinct.index[-1], name]),
+    )
+    evidence = (f"{_(ORDER_NAMES[o])}: {line.describe()}" for o, line in timelines.items())
+    verdict = _("The even spacing points to {order}, so the fix uses that.", order=chosen)
     if best.evenness == second.evenness:
-        verdict = f"The spacing cannot settle it, so check the file's source. The fix reads {order}"
+        verdict = _("The spacing cannot settle it. The fix uses {order}.", order=chosen)
+    advice = _("If that is wrong, use a commented line. Order and gaps are checked after that.")
     lines = [
-        f"{'' if o == order else '# '}frame[{name!r}] = {line.times.date.code}  # {o}"
+        f"{'# ' * (o != order)}frame[{name!r}] = {line.times.date.code}  # {_(ORDER_NAMES[o])}"
         for o, line in timelines.items()
     ]
     if (best.moves < 0).any():  # or a later fix would fill missing values from the future
         lines.append(f"frame = frame.sort_values({list(best.columns)!r}, kind='stable')")
-        verdict += " and sorts them"
-    return TableFinding(
-        "ambiguous-dates",
-        f"The dates in {quote(name)}, such as {quote(best.frame.at[best.distinct.index[-1], name])}"
-        f", can be read {listing(timelines)}. The wrong reading raises no error, but it "
-        f"reorders the rows and invents gaps. {evidence} {verdict}; use the commented line if "
-        "that is wrong. Order and gaps are checked once you have chosen.",
-        "\n".join(lines),
-        columns=(name,),
-    )
+    message = "\n".join([problem, *evidence, sentences(verdict, advice)])
+    return TableFinding("ambiguous-dates", message, "\n".join(lines), columns=(name,))
 
 
 def _show(moment: Any) -> str:
     return str(moment).removesuffix(" 00:00:00")
 
 
-def _clocks_change(when: pd.Series) -> bool:
-    """Whether these times all fall in the small hours of a Sunday in spring or autumn."""
+def _summer_time(when: pd.Series) -> str:
+    """Advice, if these times are all early on a Sunday in spring or autumn."""
     if when.dtype.kind != "M" or when.dt.tz is not None:
-        return False
+        return ""
     night = when.dt.hour.between(1, 3) & (when.dt.day_of_week == 6)
-    return bool((night & when.dt.month.isin([3, 4, 10, 11])).all())
+    advice = _(
+        "This looks like a daylight-saving change. If the times are local, give them their zone "
+        "instead, with .dt.tz_localize(your_zone, ambiguous='infer')."
+    )
+    return advice if (night & when.dt.month.isin([3, 4, 10, 11])).all() else ""

@@ -7,19 +7,20 @@ from typing import Any
 import pandas as pd
 
 from course.errors import CourseError
+from course.language import _
 from course.table_audit.common import Derived, as_text, column, names, plain, sample
 from course.table_audit.dates import as_numbers, read_clock, read_dates
 
 PART_NAMES = {
-    "year": r"year|yr|yy|yyyy|jahr",
-    "quarter": r"quarter|qtr|q",
-    "month": r"month|mo|mon|mnth|monat",
+    "year": r"year|yr|yy|yyyy|jahr|年份?",
+    "quarter": r"quarter|qtr|q|季度",
+    "month": r"month|mo|mon|mnth|monat|月份?",
     "week": r"week|wk|week.?of.?year",
     "day_of_year": r"doy|day.?of.?year|yday|jday",
-    "day": r"day|dd|dy|da|tag|day.?of.?month",
-    "hour": r"(hour|hr|hh|he|stunde)s?([\W_].*)?|time|hhmm",
-    "minute": r"minutes?|min|mn|mi",
-    "second": r"seconds?|sec|ss",
+    "day": r"day|dd|dy|da|tag|day.?of.?month|日",
+    "hour": r"(hour|hr|hh|he|stunde)s?([\W_].*)?|time|hhmm|小?时",
+    "minute": r"minutes?|min|mn|mi|分钟?",
+    "second": r"seconds?|sec|ss|秒",
 }
 CLOCK_UNITS = {"hour": "h", "minute": "min", "second": "s"}
 IN_ORDER = ["year", "month", "day", "hour", "minute", "second"]
@@ -51,11 +52,13 @@ def read_times(frame: pd.DataFrame, columns: list[Any]) -> dict[str, Times]:
     if not any(times.when.values.count() for times in readings.values()):
         example = frame[columns].dropna().head(1).to_numpy(dtype=object).ravel()
         raise CourseError(
-            f"{names(columns)} cannot be read as times"
-            + (f": the first is {names(example)}. " if len(example) else ": no row has one. ")
-            + "Name the column that holds the time, or a list such as ['date', 'hour'] or "
-            "['year', 'month', 'day']. For an unusual spelling, convert the column first with "
-            "pd.to_datetime(..., format=...)."
+            _(
+                "{columns} cannot be read as times. The first value is {example}. Name the column "
+                "that holds the time, or a list such as ['date', 'hour']. For an unusual spelling, "
+                "convert the column first with pd.to_datetime(..., format=...).",
+                columns=names(columns),
+                example=names(example) or "NaN",
+            )
         )
     return readings
 

@@ -1,4 +1,4 @@
-"""Missing values, codes that stand for them, and columns that are no feature."""
+"""Codes that stand for missing values, and columns that are no feature."""
 
 import re
 from typing import Any
@@ -6,40 +6,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from course.table_audit.common import (
-    TableFinding,
-    floats,
-    is_number,
-    listing,
-    names,
-    plain,
-    quote,
-    rows,
-)
+from course.language import _
+from course.table_audit.common import TableFinding, floats, is_number, names, places, plain
 from course.table_audit.times import part_of
 
 # Rarely a measurement when it stands apart from the rest of its column.
 LIKELY_CODE = re.compile(r"-200|-99(\.9+)?|-?9{3,}(\.9+)?|-(7{3,}|8{3,})|-?3276[78]|65535|-6999")
 # Often a measurement, so it must also repeat in a column of many other values.
 POSSIBLE_CODE = re.compile(r"-1|-9(\.9+)?|-[1-9]0{2,}|99(\.9+)?")
-COUNTER_NAME = re.compile(r"unnamed: \d+|no\.?|nr\.?|#|id|idx|index|instant|(row|record)\W?_?\w*")
+COUNTER_NAME = re.compile(
+    r"unnamed: \d+|no\.?|nr\.?|#|id|idx|index|instant|序号|(row|record)\W?_?\w*"
+)
 
 
 def sentinels(frame: pd.DataFrame) -> list[TableFinding]:
-    places: dict[float, dict[Any, pd.Index]] = {}
+    coded: dict[float, dict[Any, pd.Index]] = {}
     for name in frame:
         if is_number(frame[name]):
             values = floats(frame[name])
             for code in _codes(values):
-                places.setdefault(code, {})[name] = frame.index[values == code]
+                coded.setdefault(code, {})[name] = frame.index[values == code]
     findings = []
-    for code, found in places.items():
+    for code, found in coded.items():
         columns = list(found)
-        where = listing(f"{quote(name)} ({rows(at)})" for name, at in found.items())
-        message = (
-            f"The value {code:.10g} stands apart from the other values in {where}, and probably "
-            "means 'missing'. The model would take it for a measurement, and it would distort the "
-            "mean and spread used for scaling."
+        message = _(
+            "The value {code:.10g} is far from the other values in {places}, and probably means "
+            "'missing'. The model would read it as a measurement, and it would distort the "
+            "scaling. The fix turns it into NaN.",
+            code=code,
+            places=places(found),
         )
         test = f"frame[columns] == {repr(code).removesuffix('.0')}"
         fix = f"columns = {columns!r}\nframe[columns] = frame[columns].mask({test})"
@@ -60,7 +55,17 @@ def _codes(values: np.ndarray) -> list[float]:
             rest = values[values != code]
             if _stands_apart(code, len(values) - len(rest), rest, likely):
                 return [code, *_codes(rest)] if abs(code) < 1e20 else [code]
-    return []
+    return [0.0] if values.min() == 0 and _zeros_stand_apart(values) else []
+
+
+def _zeros_stand_apart(values: np.ndarray) -> bool:
+    """Whether a few blocks of zeros interrupt values that never come near zero, such as prices."""
+    zero = values == 0
+    blocks, rest = np.count_nonzero(np.diff(zero, prepend=False) & zero), values[~zero]
+    if len(rest) < max(10, len(values) / 2) or blocks > min(zero.sum() / 2, 3 + len(values) / 500):
+        return False
+    move = np.median(np.abs(np.diff(rest)))
+    return bool(move > 0 and rest.min() > max(3 * move, np.median(rest) / 20))
 
 
 def _stands_apart(code: float, repeats: int, rest: np.ndarray, likely: bool) -> bool:
@@ -85,46 +90,6 @@ def _stands_apart(code: float, repeats: int, rest: np.ndarray, likely: bool) -> 
     return distance > (1 if likely else 2) * (high - low) and distance > 0.3 * abs(code)
 
 
-def missing(frame: pd.DataFrame, holes: dict[Any, np.ndarray], entity: Any) -> list[TableFinding]:
-    """NaN and Inf among the features. `holes` marks the cells that are NaN in the table itself."""
-    infinite = [
-        name
-        for name in holes
-        if frame[name].dtype.kind == "f" and np.isinf(floats(frame[name])).any()
-    ]
-    holes = holes | {name: holes[name] | np.isinf(floats(frame[name])) for name in infinite}
-    found = {name: frame.index[mask] for name, mask in holes.items() if mask.any()}
-    if not found:
-        return []
-    where = listing(f"{quote(name)} ({rows(at)})" for name, at in found.items())
-    message = (
-        f"Values are missing{' or infinite' * bool(infinite)} in {where}. One such value spoils "
-        "every window that holds it, and then the loss and the weights become NaN."
-    )
-    lines = []
-    if infinite:
-        target = f"frame[{infinite!r}]"
-        lines.append(f"{target} = {target}.mask({target}.abs() == float('inf'))")
-    sparse = [name for name, at in found.items() if 2 * len(at) > len(frame)]
-    if not any(is_number(frame[name]) for name in frame if name not in sparse):
-        sparse = [name for name in sparse if not is_number(frame[name])]  # or no feature is left
-    if sparse:
-        message += f" More than half of {names(sparse)} is missing, so the fix drops it."
-        lines.append(f"frame = frame.drop(columns={sparse!r})")
-    if filled := [name for name in found if name not in sparse]:
-        source = "frame" if entity is None else f"frame.groupby({entity!r}, observed=True)"
-        message += (
-            " The fix carries the last value forwards, which uses nothing from the future, and "
-            "drops any first rows that have nothing to carry."
-        )
-        lines += [
-            f"columns = {filled!r}",
-            f"frame[columns] = {source}[columns].ffill()",
-            "frame = frame.dropna(subset=columns)",
-        ]
-    return [TableFinding("missing-values", message, "\n".join(lines), columns=tuple(found))]
-
-
 def non_features(frame: pd.DataFrame, series: pd.Series | None) -> list[TableFinding]:
     """Constant columns and row counters. `series` is the id column of a panel."""
     constant, counters = [], []
@@ -139,15 +104,17 @@ def non_features(frame: pd.DataFrame, series: pd.Series | None) -> list[TableFin
             counters.append(name)
     findings = []
     if constant:
-        message = (
-            f"The value never changes in {names(constant)}. Such a column tells the model "
-            "nothing, and standardising it divides by zero, which fills the windows with NaN."
+        message = _(
+            "The value never changes in {columns}. Such a column tells the model nothing. "
+            "Standardising it divides by zero, which fills the windows with NaN.",
+            columns=names(constant),
         )
         findings.append(drop("constant-column", message, constant))
     if counters:
-        message = (
-            f"The values in {names(counters)} only count the rows. As a feature, a counter lets "
-            "the model memorise positions, and its test values lie outside all it saw in training."
+        message = _(
+            "The values in {columns} only count the rows. With a counter as a feature, the model "
+            "can memorise positions, and every test value is one that it never saw in training.",
+            columns=names(counters),
         )
         findings.append(drop("row-counter", message, counters))
     return findings

@@ -9,7 +9,7 @@ import pytest
 
 import course
 from course.errors import CourseError
-from course.table_audit import audit
+from course.table_audit import audit, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 DATA = Path(course.__file__).parent / "data"
@@ -26,7 +26,7 @@ def kinds(frame, time="Date", entity=None):
     return [finding.kind for finding in audit(frame, time, entity).findings]
 
 
-def mend(frame, time="Date", entity=None, path=None):
+def fix_all(frame, time="Date", entity=None, path=None):
     """Run every fix and audit again until clean. Gives the table and the kinds that were met."""
     met = []
     for _ in range(6):
@@ -84,11 +84,11 @@ FILES = {
 
 @pytest.mark.parametrize("time", ["date ", None])
 @pytest.mark.parametrize("name", FILES)
-def test_a_file_is_mended_to_the_table_that_was_meant(name, time, tmp_path):
+def test_a_file_is_fixed_to_the_table_that_was_meant(name, time, tmp_path):
     text, kind = FILES[name]
     path = tmp_path / "table.csv"
     path.write_text(text, encoding="utf-8")
-    frame, met = mend(pd.read_csv(path), time, path=path)
+    frame, met = fix_all(pd.read_csv(path), time, path=path)
     assert met[0] == kind
     assert list(frame) == ["Date", "sales", "temp"]
     np.testing.assert_allclose(frame[["sales", "temp"]], table()[["sales", "temp"]])
@@ -97,14 +97,14 @@ def test_a_file_is_mended_to_the_table_that_was_meant(name, time, tmp_path):
 def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
     path = tmp_path / "table.csv"
     path.write_text(BODY, encoding="utf-8")
-    frame, met = mend(pd.read_csv(path), path=path)
+    frame, met = fix_all(pd.read_csv(path), path=path)
     assert (met, len(frame)) == (["header-not-first"], 40)
 
 
 def test_a_file_of_bare_numbers_keeps_its_first_row(tmp_path):
     path = tmp_path / "table.csv"
     table()[["sales", "temp"]].to_csv(path, index=False, header=False)
-    frame, met = mend(pd.read_csv(path), None, path=path)
+    frame, met = fix_all(pd.read_csv(path), None, path=path)
     assert (met, len(frame)) == (["header-not-first"], 40)
 
 
@@ -126,16 +126,16 @@ SPELLINGS = {
 
 
 def check_times(frame, time="Date", entity=None):
-    """A regular table is clean; a lost row, a repeat and a shuffle are found and mended."""
+    """A regular table is clean; a lost row, a repeat and a shuffle are found and fixed."""
     assert kinds(frame, time, entity) == []
     broken = pd.concat([frame.drop(frame.index[7]), frame.iloc[[3]]]).sample(frac=1, random_state=0)
-    mended, met = mend(broken, time, entity)
+    fixed, met = fix_all(broken, time, entity)
     assert met == ["unsorted", "duplicate-times", "gaps", "missing-values"]
     expected = frame["sales"].to_numpy().copy()
     expected[7] = expected[6]
     if entity is None:
-        np.testing.assert_array_equal(mended["sales"], expected)
-    assert sorted(mended["sales"]) == sorted(expected)
+        np.testing.assert_array_equal(fixed["sales"], expected)
+    assert sorted(fixed["sales"]) == sorted(expected)
 
 
 @pytest.mark.parametrize(("step", "layout"), [(s, f) for s in SPELLINGS for f in SPELLINGS[s]])
@@ -207,15 +207,15 @@ def test_year_month_and_day_are_found_without_being_named():
 def test_a_clock_that_passes_midnight_is_in_order():
     clock = pd.date_range("2024-01-01 23:59:40", periods=40, freq="s").strftime("%H:%M:%S")
     assert kinds(table(clock)) == []
-    assert mend(table(clock).drop(30))[0]["sales"][:30].equals(table(clock)["sales"][:30])
+    assert fix_all(table(clock).drop(30))[0]["sales"][:30].equals(table(clock)["sales"][:30])
 
 
 def test_merged_cells_are_filled_and_no_row_is_dropped():
     frame = table(MONTHS, year=MONTHS.year, month=MONTHS.month).drop(columns="Date")
     merged = frame.assign(year=frame["year"].where(frame["month"] == 1))
-    assert mend(merged, ["year", "month"])[0]["year"].tolist() == frame["year"].tolist()
+    assert fix_all(merged, ["year", "month"])[0]["year"].tolist() == frame["year"].tolist()
     panel = table(np.tile(MONTHS[:4], 2), shop=["a", None, None, None, "b", None, None, None])
-    assert "".join(mend(panel, entity="shop")[0]["shop"]) == "aaaabbbb"
+    assert "".join(fix_all(panel, entity="shop")[0]["shop"]) == "aaaabbbb"
 
 
 def test_time_across_the_columns_is_pointed_out():
@@ -235,13 +235,13 @@ def test_panels():
     assert kinds(frame.sort_values("Date"), entity="shop") == []
     (finding,) = audit(frame, "Date").findings
     assert finding.kind == "duplicate-times" and "entity='shop'" in finding.message
-    assert len(mend(frame)[0]) == 40
+    assert len(fix_all(frame)[0]) == 40
 
 
 def test_a_forgotten_hour_is_named_and_no_row_is_dropped():
     frame = table(DAYS, Hour=HOURS.hour)
     assert "time=['Date', 'Hour']" in audit(frame, "Date").findings[0].message
-    assert list(mend(frame)[0]["Date"]) == list(HOURS)
+    assert list(fix_all(frame)[0]["Date"]) == list(HOURS)
 
 
 @pytest.mark.parametrize(("layout", "order"), [("%d/%m/%Y", "day"), ("%m/%d/%y", "month")])
@@ -256,13 +256,13 @@ def test_ambiguous_dates_come_with_evidence_and_both_fixes(layout, order):
     hours = pd.date_range("2024-06-09", periods=72, freq="h")
     frame = table(hours.strftime(layout + " %H:%M"))
     assert f"points to {order}-first" in audit(frame, "Date").findings[0].message
-    assert list(mend(frame)[0]["Date"]) == list(hours)
+    assert list(fix_all(frame)[0]["Date"]) == list(hours)
 
 
 def test_ambiguous_dates_are_sorted_before_anything_is_filled():
     days = pd.date_range("2024-06-01", periods=4).strftime("%d/%m/%Y")
     frame = table(days, x=[1.5, np.nan, 3.5, 9.5])[::-1]
-    assert mend(frame)[0]["x"].tolist() == [1.5, 1.5, 3.5, 9.5]
+    assert fix_all(frame)[0]["x"].tolist() == [1.5, 1.5, 3.5, 9.5]
 
 
 def test_a_long_table_is_parsed_like_a_short_one():
@@ -283,21 +283,24 @@ def test_local_clocks_get_a_word_on_daylight_saving():
 
 def test_an_absurd_gap_is_cut_and_not_filled():
     frame = table(HOURS.insert(0, pd.Timestamp("1900-01-01")))
-    assert list(mend(frame)[0]["Date"]) == list(HOURS)
+    assert list(fix_all(frame)[0]["Date"]) == list(HOURS)
 
 
 def test_a_mistyped_year_costs_one_row():
     days = table()["Date"].astype(str).replace("2024-03-20", "2042-03-20")
-    assert mend(table(days))[0].shape == (40, 3)
+    assert fix_all(table(days))[0].shape == (40, 4)
 
 
 def test_opening_hours_keep_their_features():
-    assert list(mend(table(HOURS[HOURS.hour < 8]))[0]) == ["Date", "sales", "temp"]
+    frame = table(HOURS[HOURS.hour < 8])
+    fixed = fix_all(frame)[0]
+    assert fixed["sales"].tolist() == frame["sales"].tolist()
+    assert fixed["unbroken_run"].tolist() == np.repeat(range(4), 8).tolist()
 
 
 def test_points_between_thousands_that_pandas_took_for_decimals():
     meant = [*np.random.default_rng(0).integers(300, 3000, 39), 2000]
-    frame, met = mend(reread(table(x=[f"{n:,}".replace(",", ".") for n in meant])))
+    frame, met = fix_all(reread(table(x=[f"{n:,}".replace(",", ".") for n in meant])))
     assert (met, frame["x"].tolist()) == (["numbers-as-text"], meant)
 
 
@@ -327,7 +330,7 @@ NUMBERS = [
 @pytest.mark.parametrize(("cells", "meant"), NUMBERS)
 def test_numbers_as_text(cells, meant):
     name = 'it\'s "odd"\n{x} \\ cells'
-    frame, met = mend(table(MONTHS[:3], **{name: cells}))
+    frame, met = fix_all(table(MONTHS[:3], **{name: cells}))
     assert met[0] == "numbers-as-text"
     assert frame[name].tolist() == meant
 
@@ -345,7 +348,7 @@ def test_a_comma_that_could_be_either_gets_both_fixes():
     + [["06:12", "06:14"], ["2024-01-01", "2024-02-01"], ["1st", "2nd"], ["10-20", "20-30"]]
     + [[0, 1], [True, False], [-1, 1], [0.0, 5.2], [998, 999], [9.99, 99.99], [-200, -150]],
 )
-def test_honest_columns(cells):
+def test_correct_columns(cells):
     assert kinds(reread(table()).assign(x=cells * 20)) == []
 
 
@@ -356,7 +359,7 @@ def test_sentinels(code):
     (finding,) = audit(frame, "Date").findings
     assert (finding.kind, finding.columns) == ("sentinel", ("temp",))
     assert "rows 4 and 9" in finding.message
-    assert mend(frame)[0]["temp"].abs().max() < 20
+    assert fix_all(frame)[0]["temp"].abs().max() < 20
 
 
 def test_negative_values_among_their_like_are_no_sentinels():
@@ -369,11 +372,11 @@ def test_negative_values_among_their_like_are_no_sentinels():
 def test_missing_values_are_filled_from_the_past_of_the_same_series():
     frame = table(np.tile(MONTHS[:4], 2), shop=list("aaaabbbb"))
     frame["x"] = [1, np.inf, 3, 4, np.nan, 6, np.nan, 8]
-    assert mend(frame, entity="shop")[0]["x"].tolist() == [1, 1, 3, 4, 6, 6, 8]
+    assert fix_all(frame, entity="shop")[0]["x"].tolist() == [1, 1, 3, 4, 6, 6, 8]
 
 
 def test_columns_that_are_no_feature():
-    frame, met = mend(table(No=range(1, 41), rain=0.0))
+    frame, met = fix_all(table(No=range(1, 41), rain=0.0))
     assert (met, list(frame)) == (["constant-column", "row-counter"], ["Date", "sales", "temp"])
 
 
@@ -382,7 +385,7 @@ def test_tiny_and_odd_tables():
     assert kinds(table()[:1]) == kinds(reread(table()[:1])) == kinds(table()[:2]) == []
     assert kinds(table()[["Date"]].astype(str)) == kinds(table().convert_dtypes()) == []
     assert kinds(table().set_axis(range(3), axis=1), 0) == []
-    frame, met = mend(table().set_axis(["Date", "x", "x"], axis=1))
+    frame, met = fix_all(table().set_axis(["Date", "x", "x"], axis=1))
     assert (met, list(frame)) == (["duplicate-columns"], ["Date", "x", "x.1"])
 
 
@@ -410,9 +413,117 @@ def test_the_report_shows_itself_and_keeps_text_as_text(capsys):
 
 def test_the_shipped_tables():
     (gaps,) = audit(pd.read_csv(DATA / "bike_hourly.csv"), "time").findings
-    assert "60 gaps, with 115 steps absent; the longest lacks 22" in gaps.message
+    assert "60 gaps, with 115 steps absent. The longest lacks 22" in gaps.message
     weather = pd.read_csv(DATA / "airport_weather.csv")
     assert kinds(weather, "time", "airport") == ["gaps", "missing-values"]
     assert kinds(pd.read_csv(DATA / "japanese_vowels.csv"), "step", "utterance") == []
     (constant,) = audit(pd.read_csv(DATA / "digits_8x8.csv")).findings
     assert (constant.kind, len(constant.columns)) == ("constant-column", 3)
+
+
+def test_a_long_gap_is_marked_and_never_filled():
+    frame = table(HOURS).drop([5, *range(30, 60)])
+    frame.loc[[70, 71], ["sales", "temp"]] = np.nan
+    fixed, met = fix_all(frame)
+    assert met == ["gaps", "missing-values"]
+    assert list(fixed["Date"]) == list(HOURS.delete(range(30, 60)))
+    assert list(fixed["Date"][fixed["was_filled"]]) == list(HOURS[[5, 70, 71]])
+    (note,) = audit(fixed, "Date").notes
+    scope = {"frame": fixed}
+    exec(note.fix, scope)
+    assert [len(run) for run in scope["runs"]] == [30, 36]
+
+
+def test_a_long_hole_in_one_series_costs_the_others_nothing():
+    frame = table(np.repeat(MONTHS, 2), shop=["a", "b"] * 40)
+    frame.loc[20:38:2, "sales"] = np.nan
+    assert fix_all(frame, entity="shop")[0]["shop"].value_counts().to_dict() == {"a": 30, "b": 40}
+
+
+PRICES = (80 + np.random.default_rng(1).normal(size=96).cumsum()).round(2)
+
+
+@pytest.mark.parametrize(
+    ("value", "rows", "kind"),
+    [(0, 3, "sentinel"), (0, 20, "sentinel"), (PRICES[39], 12, "stuck-values")],
+)
+def test_blocks_of_zeros_and_stuck_values(value, rows, kind):
+    frame = table(HOURS, price=PRICES)
+    frame.loc[40 : 39 + rows, "price"] = value
+    (finding,) = audit(frame, "Date").findings
+    assert (finding.kind, finding.columns) == (kind, ("price",))
+    fixed = fix_all(frame)[0]
+    assert fixed["price"][~fixed["was_filled"]].tolist() == [*PRICES[:40], *PRICES[40 + rows :]]
+
+
+def test_nights_dry_days_and_daily_values_are_not_stuck():
+    sun = (np.sin((HOURS.hour.to_numpy() - 5) * np.pi / 14).clip(0) * PRICES).round(1)
+    rain, daily = np.where(np.arange(96) % 40 < 5, PRICES, 0), PRICES[:4].repeat(24)
+    assert kinds(table(HOURS, sun=sun, rain=rain, daily=daily)) == []
+
+
+def test_one_closure_does_not_turn_holidays_into_gaps():
+    days = pd.bdate_range("2023-11-01", "2024-03-01").drop(["2023-11-23", "2023-12-25"])
+    frame = table(days.drop(pd.bdate_range("2024-02-05", "2024-02-08")))
+    report = audit(frame, "Date")
+    assert "1 gap, before row 66 (2024-02-09). Steps absent: 4." in report.findings[0].message
+    assert [note.kind for note in report.notes] == ["holidays"]
+    assert list(fix_all(frame)[0]["Date"]) == list(days)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["%Y年%m月%d日 %H时", "%Y年%m月%d日%H点", "%Y年%m月%d日 %H时%M分%S秒", "%Y/%m/%d 星期一 %H:%M"],
+)
+def test_chinese_times(layout):
+    frame = table([f"{time.to_pydatetime():{layout}}" for time in HOURS])
+    assert list(audit(frame, "Date").times) == list(HOURS)
+    check_times(frame)
+
+
+def test_dates_of_two_fields():
+    fixed, met = fix_all(table([f"{1 + n // 12}-{1 + n % 12:02}" for n in range(36)]))
+    assert met == ["ambiguous-dates"]
+    assert list(fixed["Date"]) == list(pd.date_range("2001-01-01", periods=36, freq="MS"))
+    days = pd.date_range("2023-12-01", "2024-03-10")
+    report = audit(table([f"{day.month}-{day.day:02}" for day in days]), "Date")
+    assert (report.findings, report.step, len(report.times)) == ([], "1D", len(days))
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "read"),
+    [("销量", "gbk", "latin-1"), ("销量", "utf-8", "latin-1"), ("温度", "utf-8", "gbk")]
+    + [("T (°C)", "utf-8", "cp1252")],
+)
+def test_garbled_names(name, saved, read):
+    frame = table().rename(columns={"temp": name.encode(saved).decode(read)})
+    fixed, met = fix_all(frame)
+    assert (met, list(fixed)) == (["garbled-names"], ["Date", "sales", name])
+
+
+def test_a_garbled_time_column_is_explained_and_foreign_names_are_not_garbled():
+    frame = table().rename(columns={"Date": "日期".encode("gbk").decode("latin-1")})
+    assert kinds(frame, "日期") == kinds(table(**{"T (\ufffdC)": PRICES[:40]})) == ["garbled-names"]
+    for name in ["Größe", "Température", "µg/m³", "时", "销量", "Цена", "气温(℃)"]:
+        assert kinds(table(**{name: PRICES[:40]})) == []
+
+
+@pytest.mark.parametrize(
+    ("start", "step"), [("00:00", "10s"), ("00:00", "1min"), ("00:30", "1h"), ("12:00", "1D")]
+)
+def test_the_times_of_a_late_logger_land_on_whole_steps(start, step):
+    late = pd.to_timedelta(np.random.default_rng(0).integers(0, 3, 60), "s")
+    report = audit(table(pd.date_range(f"2024-01-01 {start}", periods=60, freq=step) + late))
+    assert report.step == step
+    assert (report.times.diff().dropna() == pd.Timedelta(step)).all()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [("日期,销量\n".encode("gbk"), "gb18030"), (b"a\nb\nc,d,e\n", "skiprows"), (None, "no file")],
+)
+def test_read_table_names_the_argument_to_add(content, words, tmp_path):
+    if content:
+        (tmp_path / "table.csv").write_bytes(content)
+    with pytest.raises(CourseError, match=words):
+        read_table(tmp_path / "table.csv")

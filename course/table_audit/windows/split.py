@@ -23,9 +23,8 @@ class Split:
         """The offsets that are forecast. Of a label at every step, that is only the last."""
         offsets, meant = labels.offsets, self.meant or 1
         every_step = len(offsets) == self.found.x.shape[1] and offsets[0] <= 0
-        if every_step and abs(offsets[-1] - meant) <= abs(offsets[0] - meant):
-            return offsets[-1:]
-        return offsets
+        # Labels that start at the window's last row are more likely one row early.
+        return offsets[-1:] if every_step and (offsets[0] or offsets[-1] == meant) else offsets
 
     def label_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Samples and the rows of their labels, for each offset in turn."""
