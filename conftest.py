@@ -4,6 +4,8 @@ import os
 import tempfile
 from typing import Any
 
+import pytest
+
 # The workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -11,6 +13,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 _scratch = tempfile.TemporaryDirectory(prefix="course-tests-")
 os.environ["COURSE_WORKSPACE"] = _scratch.name
 os.environ["JUPYTER_DATA_DIR"] = _scratch.name
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    # Before nbval starts a notebook's kernel, which must speak that notebook's language.
+    os.environ["COURSE_LANG"] = "zh" if item.path.parts[-3] == "zh_CN" else "en"
 
 
 def pytest_unconfigure() -> None:

@@ -7,6 +7,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
+  - babel>=2.14
   - cloudpickle>=3.0
   - filelock>=3.13
   - ipywidgets>=8.1

@@ -1,7 +1,10 @@
 """Tensor Shapes for Sequence Models: the names that a learner imports."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+from course import language
 
 # Loaded on first use, so that `import course` does not wait for torch.
 _HOMES = {
@@ -22,6 +25,14 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
+
+
+def _surroundings() -> tuple[str, Path]:
+    workspace = import_module("course.workspace")
+    return getattr(workspace, "spoken_language", str)(), workspace.material()
+
+
+language.ask(_surroundings)
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from course import language
 from course.camp.plan import Camp
 from course.camp.tasks import EXAM_CHAPTER, Exam, Question, Task, drawn
 from course.checking.cases import plan_cases
@@ -77,7 +78,12 @@ def _notebook(cells: Sequence[tuple[str, str]], **about: object) -> bytes:
             for k, (kind, source) in enumerate(cells)
         ],
         "metadata": {
-            "course": {"role": "exercise", "chapter": EXAM_CHAPTER, **about},
+            "course": {
+                "role": "exercise",
+                "chapter": EXAM_CHAPTER,
+                "language": language.current(),
+                **about,
+            },
             "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         },
         "nbformat": 4,
@@ -100,7 +106,9 @@ def _cells(exam: Exam, title: str, learner: str, solved: bool) -> list[tuple[str
         ("code", "import torch\n\nfrom course import try_cases"),
     ]
     for number, question in enumerate(exam.questions(learner), 1):
-        body = question.solution if solved else "raise NotImplementedError  # your code here"
+        body = (
+            question.solution if solved else "raise NotImplementedError  # " + _("your code here")
+        )
         cells += [
             ("markdown", f"## {number}. {_(question.task.title)}\n\n{question.statement}"),
             ("code", f"{question.task.signature}\n{indent(body, '    ')}"),

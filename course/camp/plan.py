@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from course import language
 from course.errors import CourseError, suggestion
 from course.language import _
 from course.packs import Pack, cells
@@ -11,7 +12,6 @@ from course.packs.settings import Table
 
 FILE_NAME = "camp.toml"
 FORMAT = 1
-LANGUAGES = ("en", "zh")
 PLANS = "camps"  # the folder of a pack that holds its ready-made plans
 
 
@@ -49,8 +49,7 @@ class Camp:
         table.allow(
             "format", "name", "language", "class_list", "solutions", "pass_mark", "assignment"
         )
-        language = table.get("language", str, "en").strip().lower()[:2]
-        if language not in LANGUAGES:
+        if (spoken := language.code(table.get("language", str, "en"))) is None:
             raise table.fault("language", _('`language` must be "en" or "zh".'))
         if not 0 <= (pass_mark := table.get("pass_mark", float, 0.6)) <= 1:
             raise table.fault("pass_mark", _("`pass_mark` is a share from 0 to 1, such as 0.6."))
@@ -69,7 +68,7 @@ class Camp:
         listed = table.get("class_list", str, "").strip()
         return cls(
             table.get("name", str, path.resolve().parent.name),
-            language,
+            spoken,
             path.parent / listed if listed else None,
             table.get("solutions", bool, False),
             pass_mark,

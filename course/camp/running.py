@@ -1,10 +1,12 @@
 """Grading and examining by a camp's file."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from course import language
 from course.camp.plan import Camp
 from course.errors import CourseError
 from course.grading.class_list import ClassList, NobodyListed
@@ -35,7 +37,14 @@ def for_camp(request: Request, path: Path, list_encoding: str) -> Request:
             return {}
         return {GRADEBOOK: gradebook.gradebook(rows, camp, class_list)}
 
-    return replace(request, exercises=camp.exercises, class_list=class_list, more_tables=gradebook)
+    spoken = "" if os.environ.get("COURSE_LANG") else camp.language
+    return replace(
+        request,
+        language=spoken,
+        exercises=camp.exercises,
+        class_list=class_list,
+        more_tables=gradebook,
+    )
 
 
 def set_exam(path: Path, out: Path, pack: Pack, questions: int, list_encoding: str) -> str:
@@ -45,7 +54,8 @@ def set_exam(path: Path, out: Path, pack: Pack, questions: int, list_encoding: s
     if camp.class_list is None:
         raise CourseError(_("An exam needs a `class_list` in {path}.", path=path))
     class_list = ClassList(camp.class_list, list_encoding)
-    exam = exams.write_exam(camp, class_list, out, pack, questions)
+    with language.speaking(camp.language):
+        exam = exams.write_exam(camp, class_list, out, pack, questions)
     return _(
         "Papers: {papers}. Questions on each: {questions}.\n"
         "Give each learner their own file from {folder}. Keep {pack} to yourself, and mark with:\n"

@@ -1,11 +1,13 @@
 """Commands for the author of a pack."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from course import packs
+from course import language, packs
+from course.cli import help_texts
 from course.errors import CourseError
 from course.language import _
 from course.packs import manifest
@@ -42,6 +44,7 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 @app.command()
 def build(
+    context: typer.Context,
     chapters: Chapters = None,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing, and run no kernel.")
@@ -53,12 +56,46 @@ def build(
     from course.packs import building
 
     own = _own_pack(pack)
+    with language.speaking("en"):  # the sources are English, whatever their author reads
+        if check:
+            building.check(own, chapters or ())
+        for path in () if check else building.build(own, chapters or (), run):
+            print(_("Wrote {path}", path=path.relative_to(own.folder)), flush=True)
+    _translate(
+        context, own, [f"ch{number:02}" for number in chapters or ()], check, run and not check
+    )
     if check:
-        building.check(own, chapters or ())
-        print(_("exercises/ is up to date, and the keys pass their checks."))
-        return
-    for path in building.build(own, chapters or (), run):
-        print(_("Wrote {path}", path=path.relative_to(own.folder)), flush=True)
+        print(_("Everything is up to date, and the keys pass their checks."))
+
+
+@app.command()
+def translate(
+    context: typer.Context,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[CATALOGUE]...")] = None,
+    run: Annotated[bool, typer.Option(help="Run the notebooks to refresh their outputs.")] = False,
+    later: Annotated[
+        bool, typer.Option("--later", help="Mark what is missing or stale as awaiting translation.")
+    ] = False,
+    pack: PackOption = None,
+) -> None:
+    """For authors: bring the .po files up to date, and make the other languages from them."""
+    _translate(context, _own_pack(pack), names or [], False, run, later)
+
+
+def _translate(
+    context: typer.Context,
+    pack: packs.Pack,
+    names: list[str],
+    check: bool,
+    run: bool,
+    later: bool = False,
+) -> None:
+    from course.packs.translating import editions, sources
+
+    english = partial(help_texts.of, typer.main.get_command(context.obj))
+    for edition in editions.of(pack, check, run):
+        edition.make(editions.chosen(sources.catalogues(pack, english), names), later)
+        print(*edition.report(), sep="\n")
 
 
 @app.command()

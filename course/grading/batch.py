@@ -3,18 +3,20 @@
 import queue
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import asdict, replace
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from course import language
 from course.checking import Exercise
 from course.checking.marks import Mark, Problem
 from course.errors import CourseError
-from course.grading import marking, outputs
+from course.grading import outputs
 from course.grading.marking import Marker, NotebookMarks
 from course.grading.notebooks import Notebook, Work, read_work
 from course.grading.roster import Learner
@@ -26,6 +28,8 @@ from course.grading.summary import Row
 from course.language import _
 
 _SUSPECT_COPIES = 3  # a learner often keeps two versions of a sheet, but seldom more
+
+Results = Sequence[tuple[Notebook, NotebookMarks]]
 
 
 class Batch:
@@ -68,7 +72,7 @@ class Batch:
         bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
         with _threads(runners) as pool, bar:
             turns = zip(learners, corrections, outputs.page_names(learners))
-            futures = [pool.submit(take_turn, *turn) for turn in turns]
+            futures = [pool.submit(copy_context().run, take_turn, *turn) for turn in turns]
             for future in bar.track(as_completed(futures), len(futures), description=_("Grading")):
                 future.result()
         return [future.result() for future in futures]
@@ -77,67 +81,52 @@ class Batch:
         self, learner: Learner, corrected: Corrections, page: str, runner: Runner, store: Store
     ) -> Row:
         work = read_work(learner.entries, self.sheets)
-        paper, exercises = self._paper(learner, work)
-        marks: dict[str, Mark] = {}
-        graded: dict[str, list[str]] = {}
-        copies: Counter[str] = Counter()
-        for notebook in work.notebooks:
-            if not (answered := [each for id, each in exercises.items() if id in notebook.words]):
-                continue
-            result = self._marks(notebook, answered, paper, runner, store)
-            work.problems += _lateness(notebook, result)
-            graded[str(notebook.path)] = [
-                _("Cell {number}: {error}", number=number, error=marking.cell_error(*error))
-                for number, *error in result.cell_errors
-            ]
-            for id, mark in result.marks.items():
-                # A chapter's own first try at its exercise is not the learner's mistake.
-                if mark.passed or notebook.role != "chapter":
-                    copies[id] += mark.status != "not attempted"
-                    marks[id] = max(marks.get(id, mark), mark, key=lambda m: m.merit)
-        in_text = {id for each in work.notebooks for id in each.defined_in_text & exercises.keys()}
-        marks = dict.fromkeys(in_text, Mark("not attempted", Problem("in-text"))) | marks
-        for id in corrected.keys() & exercises.keys():
-            passes, reason = corrected[id]
-            marks[id] = Mark(
-                "passed" if passes else "failed", Problem("corrected", {"reason": reason})
-            )
-        work.problems += self._doubts(learner, work, bool(graded), max(copies.values(), default=0))
+        paper, exercises = self._paper(learner)
+        results = [
+            (notebook, self._marks(notebook, answered, paper, runner, store))
+            for notebook in work.notebooks
+            if (answered := [each for id, each in exercises.items() if id in notebook.words])
+        ]
+        marks = _best_marks(work, results, corrected, exercises)
         status = learner.status
         if status != "unmatched" and (learner.entries or corrected):
-            status = "graded" if graded or corrected else "unreadable"
+            status = "graded" if results or corrected else "unreadable"
         attempted = {id: marks[id] for id in exercises if id in marks and marks[id].merit[0]}
-        statuses = {id: sys.intern(mark.status) for id, mark in attempted.items()}
-        mistakes = {id: mark.mistake for id, mark in attempted.items() if mark.mistake}
-        page = page if learner.entries or corrected else ""
-        row = Row(learner.name, page, statuses, mistakes, work.problems, learner.person, status)
-        if page:
-            notes = {
-                id: (mark.status, self.marker.describe(mark, exercises[id]) if mark.problem else "")
-                for id, mark in marks.items()
-            }
-            store.publish(
-                page, outputs.feedback(row, self.chapters, notes, graded, len(work.skipped))
-            )
+        row = Row(
+            learner.name,
+            page if learner.entries or corrected else "",
+            {id: sys.intern(mark.status) for id, mark in attempted.items()},
+            {id: mark.mistake for id, mark in attempted.items() if mark.mistake},
+            list(self._problems(learner, work, results)),
+            learner.person,
+            status,
+        )
+        if row.page:
+            with language.speaking(work.language or language.current()):
+                # The instructor may read another language, so the problems are worded again.
+                again = read_work(learner.entries, self.sheets) if work.problems else work
+                own = replace(row, problems=list(self._problems(learner, again, results)))
+                notes = {
+                    id: (
+                        mark.status,
+                        self.marker.describe(mark, exercises[id]) if mark.problem else "",
+                    )
+                    for id, mark in marks.items()
+                }
+                errors = {str(notebook.path): result.worded_errors for notebook, result in results}
+                store.publish(
+                    page, outputs.feedback(own, self.chapters, notes, errors, len(work.skipped))
+                )
         return row
 
-    def _paper(self, learner: Learner, work: Work) -> tuple[str, dict[str, Exercise]]:
+    def _paper(self, learner: Learner) -> tuple[str, dict[str, Exercise]]:
         """In an exam, whose paper the learner is marked on. Also the exercises as set for them."""
-        pack = self.sheets.pack
-        if not pack.papers:
+        if not self.sheets.pack.papers:
             return "", self.exercises
         if learner.person is None:
             return "", {}
-        id = learner.person.id
-        for notebook in work.notebooks:
-            if (owner := notebook.about.get("learner", id)) != id:
-                message = _(
-                    "It is the paper of {owner}, and was marked as that of {id}.",
-                    owner=str(owner)[:100],
-                    id=id,
-                )
-                work.problems.append(f"{notebook.path}: {message}")
-        return id, {each.id: each for each in pack.paper(id) if each.id in self.exercises}
+        paper = self.sheets.pack.paper(learner.person.id)
+        return learner.person.id, {each.id: each for each in paper if each.id in self.exercises}
 
     def _marks(
         self,
@@ -157,11 +146,24 @@ class Batch:
             store.remember(key, asdict(result))
         return result
 
-    def _doubts(self, learner: Learner, work: Work, any_graded: bool, copies: int) -> Iterator[str]:
-        if learner.entries and not any_graded and not work.problems:
+    def _problems(self, learner: Learner, work: Work, results: Results) -> Iterator[str]:
+        yield from work.problems
+        is_exam = self.sheets.pack.papers
+        for notebook, result in results:
+            yield from _lateness(notebook, result)
+            id = learner.person.id if learner.person else ""
+            if is_exam and (owner := str(notebook.about.get("learner", id))[:100]) != id:
+                message = _(
+                    "It is the paper of {owner}, and was marked as that of {id}.",
+                    owner=owner,
+                    id=id,
+                )
+                yield f"{notebook.path}: {message}"
+        if learner.entries and not results and not work.problems:
             files = ", ".join(entry.name for entry in learner.entries)
             yield f"{files}: " + _("No exercise sheet for these chapters was found.")
-        if copies >= (2 if self.sheets.pack.papers else _SUSPECT_COPIES):
+        tries = Counter(id for id, mark in _own_marks(results) if mark.merit[0])
+        if (copies := max(tries.values(), default=0)) >= (2 if is_exam else _SUSPECT_COPIES):
             yield _(
                 "{name}: {count} notebooks answer the same exercise, and the best counts. If they "
                 "are different learners', name each for its learner, and put them side by side "
@@ -169,6 +171,29 @@ class Batch:
                 name=learner.name,
                 count=copies,
             )
+
+
+def _own_marks(results: Results) -> Iterator[tuple[str, Mark]]:
+    for notebook, result in results:
+        # A chapter's own first try at its exercise is not the learner's mistake.
+        yield from (
+            pair for pair in result.marks.items() if pair[1].passed or notebook.role != "chapter"
+        )
+
+
+def _best_marks(
+    work: Work, results: Results, corrected: Corrections, ids: Collection[str]
+) -> dict[str, Mark]:
+    marks: dict[str, Mark] = {}
+    for id, mark in _own_marks(results):
+        marks[id] = max(marks.get(id, mark), mark, key=lambda each: each.merit)
+    in_text = {id for each in work.notebooks for id in each.defined_in_text if id in ids}
+    by_hand = {
+        id: Mark("passed" if passes else "failed", Problem("corrected", {"reason": reason}))
+        for id, (passes, reason) in corrected.items()
+        if id in ids
+    }
+    return dict.fromkeys(in_text, Mark("not attempted", Problem("in-text"))) | marks | by_hand
 
 
 def _lateness(notebook: Notebook, result: NotebookMarks) -> Iterator[str]:

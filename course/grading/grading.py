@@ -19,7 +19,7 @@ from course.grading.roster import find_learners
 from course.grading.runner import Runner
 from course.grading.sheets import Sheets
 from course.grading.store import CORRECTIONS, GRADES, REPORT, Store
-from course.language import _
+from course.language import _, current, speaking
 
 if TYPE_CHECKING:
     from course.grading.summary import Row
@@ -38,6 +38,7 @@ class Request:
     class_list: ClassList | None = None
     zip_encoding: str = "utf-8"
     replace: bool = False  # even if learners vanish from the results
+    language: str = ""  # of the report, if not the usual one
     more_tables: Callable[[Sequence["Row"]], Mapping[str, str]] = lambda rows: {}
 
 
@@ -50,6 +51,11 @@ def known_encoding(name: str) -> str:
 
 def grade(request: Request) -> list["Row"]:
     """Write grades.csv, feedback/ and report.html."""
+    with speaking(request.language or current()):
+        return _grade(request)
+
+
+def _grade(request: Request) -> list["Row"]:
     pack, out, sheets = request.pack, request.out, Sheets(request.pack)
     ids = _chosen(request, sheets)
     for path in request.submissions:

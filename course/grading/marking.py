@@ -43,14 +43,14 @@ _PROBLEMS = {
 _judging = threading.Lock()
 
 
-def cell_error(kind: str, detail: object) -> str:
+def _cell_error(kind: str, detail: object) -> str:
     return str(detail) if kind == "raised" else _(_PROBLEMS[kind], limit=detail)
 
 
 @dataclass(frozen=True)
 class NotebookMarks:
     marks: dict[str, Mark]
-    cell_errors: list[Any]  # each is a cell's number, and what `cell_error` takes
+    cell_errors: list[Any]  # each is a cell's number, and what `_cell_error` takes
 
     @property
     def late_answers(self) -> list[str]:
@@ -60,6 +60,13 @@ class NotebookMarks:
     @property
     def late_cells(self) -> list[int]:
         return [number for number, kind, detail in self.cell_errors if kind in TIMEOUTS]
+
+    @property
+    def worded_errors(self) -> list[str]:
+        return [
+            _("Cell {number}: {error}", number=number, error=_cell_error(*error))
+            for number, *error in self.cell_errors
+        ]
 
     @classmethod
     def from_json(cls, kept: Mapping[str, Any]) -> "NotebookMarks":
@@ -164,7 +171,7 @@ class Marker:
         if mark.problem and mark.problem.kind in _PROBLEMS:
             facts = mark.problem.facts
             detail = (
-                f"\n\n{feedback.as_code(cell_error(*facts['error']))}" if "error" in facts else ""
+                f"\n\n{feedback.as_code(_cell_error(*facts['error']))}" if "error" in facts else ""
             )
             return _(_PROBLEMS[mark.problem.kind], **facts).strip() + detail
         judge = self._prepare(exercise)[0]

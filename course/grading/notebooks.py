@@ -12,7 +12,7 @@ from course.errors import CourseError
 from course.grading import limits
 from course.grading.files import Entry
 from course.grading.sheets import Sheets
-from course.language import _
+from course.language import _, code
 
 OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 _ROLE_OF_FOLDER = {"notebooks": "chapter", "solutions": "solution"}
@@ -45,6 +45,12 @@ class Work:
     skipped: list[Notebook] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+    @property
+    def language(self) -> str | None:
+        """That of most of their sheets. A sheet that names none is in English."""
+        spoken = [str(each.about.get("language", "en")) for each in self.notebooks if each.role]
+        return code(max(spoken, key=spoken.count)) if spoken else None
+
 
 def defined_in(text: str) -> set[str]:
     """The names that the text seems to define, even if it is not valid Python."""
@@ -59,8 +65,8 @@ def parse(data: bytes, path: PurePosixPath, sheets: Sheets) -> Notebook:
         raise CourseError(_("It is not a readable notebook ({error}).", error=error)) from None
     except (LookupError, TypeError, AttributeError):
         raise CourseError(_("It is JSON, but not a notebook in Jupyter's format 4.")) from None
-    code = [source if kind == "code" else "" for kind, source in cells]
-    if len(code) + sum(map(len, code)) > limits.CODE_CHARACTERS:
+    sources = [source if kind == "code" else "" for kind, source in cells]
+    if len(sources) + sum(map(len, sources)) > limits.CODE_CHARACTERS:
         raise CourseError(_("Its code is longer than {n:,} characters.", n=limits.CODE_CHARACTERS))
     match document:
         case {"metadata": {"course": {"role": str()} as about}}:
@@ -73,7 +79,7 @@ def parse(data: bytes, path: PurePosixPath, sheets: Sheets) -> Notebook:
             role = None if number is None else _ROLE_OF_FOLDER.get(path.parent.name)
             about = {"role": role, "chapter": number}
     text = "\n".join(source for kind, source in cells if kind != "code")
-    return Notebook(path, dict(about), code, defined_in(text))
+    return Notebook(path, dict(about), sources, defined_in(text))
 
 
 def _refuse_other_formats(entry: Entry, sheets: Sheets) -> None:

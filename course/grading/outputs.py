@@ -18,7 +18,7 @@ from course.grading import summary, tables
 from course.grading.roster import Learner
 from course.grading.store import FEEDBACK
 from course.grading.summary import Row
-from course.language import _
+from course.language import _, current
 
 MAP_COLUMNS = 30  # as many as fit across a printed page
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.I)
@@ -36,7 +36,7 @@ _pages.filters["prose"] = lambda text: Markup(cards.prose(text))
 _pages.filters["paragraphs"] = lambda text: Markup(cards.paragraphs(text))
 _pages.filters["words"] = lambda name: name.replace("-", " ")
 _pages.filters["nn"] = lambda chapter: f"{chapter.number:02}"
-_pages.globals.update(tones=TONES, _=_, script_digest="")
+_pages.globals.update(tones=TONES, _=_, language=current, script_digest="")
 
 
 def file_stems(names: Sequence[str]) -> list[str]:

@@ -12,10 +12,12 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
+from course import language
 from course.errors import CourseError
 from course.language import _
-from course.packs import presenting, verifying
+from course.packs import cells, presenting, verifying
 from course.packs.pack import KEYS, Pack
+from course.workspace.settings import write_whole
 from course.workspace.stored_outputs import WIDGET_VIEW, keep_stills
 
 EXPLANATION = "explanation"
@@ -26,21 +28,29 @@ KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": 
 _ANSWER = re.compile(r"^([ \t]*)# BEGIN SOLUTION\n.*?^[ \t]*# END SOLUTION$", re.M | re.S)
 
 
-def _read(pack: Pack, folder: str, number: int) -> NotebookNode:
-    pack.cells(folder, number)  # says what is wrong with a missing or damaged file
-    return nbformat.read(pack.folder / folder / pack.notebook(number), as_version=4)
+def load(path: Path) -> NotebookNode:
+    cells.read(path)  # says what is wrong with a missing or damaged file
+    return nbformat.read(path, as_version=4)
+
+
+def read(pack: Pack, folder: str, number: int) -> NotebookNode:
+    return load(pack.folder / folder / pack.notebook(number))
+
+
+def as_bytes(notebook: NotebookNode) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def _write(notebook: NotebookNode, path: Path) -> Path:
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+    write_whole(path, as_bytes(notebook))
     return path
 
 
-def _finished(source: NotebookNode, pack: Pack, folder: str, number: int) -> NotebookNode:
+def finished(source: NotebookNode, pack: Pack, folder: str, number: int) -> NotebookNode:
     """A copy with, in place of whatever metadata an editor left, what the course relies on."""
     notebook = copy.deepcopy(source)
     course = {"role": ROLES[folder], "chapter": number}
+    course |= {"language": language.current()} if language.current() != "en" else {}
     metadata = {"course": course, "kernelspec": KERNEL, "language_info": {"name": "python"}}
     notebook.metadata = nbformat.from_dict(metadata)
     for cell in notebook.cells:
@@ -50,24 +60,29 @@ def _finished(source: NotebookNode, pack: Pack, folder: str, number: int) -> Not
     return notebook
 
 
-def exercise_sheet(pack: Pack, number: int) -> NotebookNode:
-    """The solution without its answers, explanations and outputs."""
-    sheet = _read(pack, "solutions", number)
-    sheet.cells = [cell for cell in sheet.cells if EXPLANATION not in cell.metadata.get("tags", [])]
-    for cell in sheet.cells:
+def cut_answers(solution: NotebookNode, path: Path) -> None:
+    """Turn a solution into its sheet: take out the answers, explanations and outputs."""
+    solution.cells = [c for c in solution.cells if EXPLANATION not in c.metadata.get("tags", [])]
+    stub = "raise NotImplementedError  # " + _("your code here")
+    for cell in solution.cells:
         cell.metadata = NotebookNode()
         if cell.cell_type != "code":
             continue
-        cell.source = _ANSWER.sub(r"\1raise NotImplementedError  # your code here", cell.source)
+        cell.source = _ANSWER.sub(lambda answer: answer[1] + stub, cell.source)
         if re.search(r"# (BEGIN|END) SOLUTION", cell.source):
             message = _(
                 "In {path}, a solution marker has no partner. Put `# BEGIN SOLUTION` and "
                 "`# END SOLUTION` on lines of their own in this cell:",
-                path=pack.folder / "solutions" / pack.notebook(number),
+                path=path,
             )
             raise CourseError(f"{message}\n{cell.source}")
         cell.outputs, cell.execution_count = [], None
-    return _finished(sheet, pack, "exercises", number)
+
+
+def exercise_sheet(pack: Pack, number: int) -> NotebookNode:
+    sheet = read(pack, "solutions", number)
+    cut_answers(sheet, pack.folder / "solutions" / pack.notebook(number))
+    return finished(sheet, pack, "exercises", number)
 
 
 def stale(pack: Pack, chapters: Collection[int] = ()) -> list[str]:
@@ -76,11 +91,11 @@ def stale(pack: Pack, chapters: Collection[int] = ()) -> list[str]:
     for number in chapters or pack.notebooks:
         for folder in ROLES:
             path = pack.folder / folder / pack.notebook(number)
-            stored = _read(pack, folder, number) if folder != "exercises" or path.exists() else None
+            stored = read(pack, folder, number) if folder != "exercises" or path.exists() else None
             if stored is None or stored != (
                 exercise_sheet(pack, number)
                 if folder == "exercises"
-                else _finished(stored, pack, folder, number)
+                else finished(stored, pack, folder, number)
             ):
                 found.append(f"{folder}/{path.name}")
     return found
@@ -98,7 +113,8 @@ def _refuse(faults: Iterator[str]) -> None:
         raise CourseError(text)
 
 
-def _run(notebook: NotebookNode, path: Path, pack: Pack) -> None:
+def execute(notebook: NotebookNode, path: Path, pack: Pack) -> None:
+    path.parent.mkdir(exist_ok=True)
     client = NotebookClient(
         notebook,
         timeout=CELL_SECONDS,
@@ -112,6 +128,7 @@ def _run(notebook: NotebookNode, path: Path, pack: Pack) -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         places = {"COURSE_WORKSPACE": scratch, "COURSE_PACK": str(pack.folder)}
+        places["COURSE_LANG"] = language.current()
         try:
             client.execute(env={"OMP_NUM_THREADS": "1", **os.environ, **places})
         except CellExecutionError as error:
@@ -133,10 +150,10 @@ def build(pack: Pack, chapters: Collection[int] = (), run: bool = True) -> Itera
         yield _write(exercise_sheet(pack, number), pack.folder / "exercises" / name)
         _refuse(verifying.exercise_faults(pack, number))
         for folder in ("solutions", "notebooks"):
-            notebook, path = _read(pack, folder, number), pack.folder / folder / name
+            notebook, path = read(pack, folder, number), pack.folder / folder / name
             if run:
-                _run(notebook, path, pack)
-            yield _write(_finished(notebook, pack, folder, number), path)
+                execute(notebook, path, pack)
+            yield _write(finished(notebook, pack, folder, number), path)
         _refuse(verifying.prediction_faults(pack, number))
 
 

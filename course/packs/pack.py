@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from course import language
 from course.errors import CourseError
 from course.language import _
 from course.packs import cells, keys, manifest
@@ -23,6 +24,7 @@ PAPERS = KEYS / "papers.csv"
 class Pack:
     def __init__(self, folder: Path) -> None:
         self.folder, self.manifest = folder, manifest.read(folder)
+        language.use_catalogues_of(folder)
         self.key_files: dict[int, Path] = {}
         for path in sorted((folder / KEYS).glob("[!_.]*.py")):
             named = re.fullmatch(r"ch(\d\d)_[^.]+", path.stem)

@@ -10,7 +10,7 @@ import pytest
 from course.catalog import EXERCISES
 from course.grading import limits
 from course.grading.limits import Limits
-from course.grading.marking import Marker, cell_error
+from course.grading.marking import Marker
 from course.grading.notebooks import parse
 from course.grading.received import observations
 from course.grading.runner import Runner
@@ -27,9 +27,7 @@ def marked(data, runner):
         marks=result.marks,
         late=result.late_answers,
         said={id: MARKER.describe(mark, EXERCISES[id]) for id, mark in result.marks.items()},
-        cell_errors=[
-            f"Cell {number}: {cell_error(*error)}" for number, *error in result.cell_errors
-        ],
+        cell_errors=result.worded_errors,
     )
 
 

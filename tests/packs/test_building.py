@@ -151,5 +151,5 @@ def test_the_build_stores_a_widgets_still_picture(folder):
     lesson = nbformat.read(folder / LESSON, as_version=4)
     drawn = "from course.widgets.gates import gate_explorer\ngate_explorer()"
     lesson.cells.append(nbformat.v4.new_code_cell(drawn))
-    building._run(lesson, folder / LESSON, Pack(folder))
+    building.execute(lesson, folder / LESSON, Pack(folder))
     assert set(lesson.cells[-1].outputs[0].data) == {"text/plain", "image/svg+xml"}

@@ -1,0 +1,1 @@
+"""Other languages from one source: gettext catalogues, and the editions made from them."""
