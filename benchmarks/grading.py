@@ -49,7 +49,7 @@ def answers_in(folder: str) -> dict[str, str]:
         id: text.replace(f"check({id})", "")
         for text in sources
         for id in IDS
-        if text.startswith(f"def {id}(")
+        if f"def {id}(" in text
     }
 
 
@@ -114,7 +114,7 @@ def measure(command: list[str], folder: Path, env: dict[str, str]) -> tuple[floa
 
 def totals_in(path: Path, name: str, total: str) -> dict[str, int]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        return {row[name]: int(float(row[total])) for row in csv.DictReader(file)}
+        return {row[name]: int(float(row[total])) for row in csv.DictReader(file) if row[total]}
 
 
 def run_course(folder: Path, size: int, *options: str) -> Run:
@@ -163,8 +163,8 @@ def main() -> None:
             sys.exit(f"{name} gave {run.totals} for {run.submissions} submissions, not {due}.")
     print("Both graders gave every submission the total that it was written to earn.")
     print(
-        f"Throughput: {large.per_minute / theirs.per_minute:.1f} times nbgrader's (target 15), "
-        f"and {alone.per_minute / theirs.per_minute:.1f} times with one worker."
+        f"Throughput: {alone.per_minute / theirs.per_minute:.1f} times nbgrader's with one worker, "
+        f"and {large.per_minute / theirs.per_minute:.1f} times with one for each core."
     )
     print(
         f"Ten times the submissions: {large.seconds / small.seconds:.1f} times as long "

@@ -10,16 +10,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial
 from statistics import median
 from time import perf_counter
 from typing import Any
 
 import torch
 
-from course import check, show
-from course.catalog import EXERCISES
-from course.checking import Exercise
+from course import check, packs, show
+from course.packs import verifying
 from course.widgets import explorers
 from course.widgets.explorer import positions
 
@@ -37,14 +36,14 @@ def typical(action: Callable[[], object]) -> float:
     return median(milliseconds(action) for _ in range(REPEATS))
 
 
-def right_answer(exercise: Exercise) -> Callable[..., Any]:
-    @wraps(exercise.oracle, updated=())
-    def answer(*arguments: Any, **options: Any) -> Any:
-        return exercise.oracle(*arguments, **options)
-
-    answer.__name__ = exercise.id
-    assert check(answer).passed, exercise.id
-    return answer
+def right_answers() -> dict[str, Callable[..., Any]]:
+    pack, answers = packs.built_in(), {}
+    for number, chapter in pack.chapters.items():
+        defined = verifying.definitions(pack, "solutions", number)
+        # benchmarks/training.py times those that declare themselves slow.
+        answers |= {each.id: defined[each.id] for each in chapter.exercises if not each.seconds}
+    assert all(check(answer).passed for answer in answers.values())
+    return answers
 
 
 def redraws(explorer: Any) -> list[float]:
@@ -69,7 +68,7 @@ def main() -> None:
     row("`import course`, with Python's start", median(imports), max(imports), 300)
 
     with contextlib.redirect_stdout(io.StringIO()):
-        answers = {id: right_answer(exercise) for id, exercise in EXERCISES.items()}
+        answers = right_answers()
     checks = {id: typical(partial(check, answer)) for id, answer in answers.items()}
     slowest = max(checks, key=checks.__getitem__)
     what = f"`check`, over {len(checks)} exercises (slowest: `{slowest}`)"
