@@ -11,6 +11,8 @@ PACK = (
     "exercises/*.ipynb",
     "solutions/*.ipynb",
     "solutions/keys/*.py",
+    "solutions/exam/*.py",
+    "camps/*.toml",
     "docs/*.md",
 )
 EXTENSIONS = "course/workspace/labextensions"

@@ -50,6 +50,7 @@ def serve(folder, windowing="none"):
         "--LabApp.extension_manager=readonly",
     ]
     log = folder / "server.log"
+    shutil.rmtree(folder / "runtime", ignore_errors=True)
     with log.open("wb") as output:
         command = [sys.executable, "-m", "course", "start", *options]
         server = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output)

@@ -29,3 +29,6 @@ def test_the_wheel_works_outside_the_checkout_in_an_ascii_locale(tmp_path):
     assert len(list(tmp_path.glob("workspace/*/*.ipynb"))) == 3 * len(CHAPTERS)
     assert f"{tmp_path / 'site/course/__init__.py'} 8645".encode() in python("-c", USE)
     assert (tmp_path / "site/course/npu/cpp/CMakeLists.txt").exists()
+    assert (tmp_path / "workspace/docs/glossary.md").exists()
+    extension = "jupyter/labextensions/tensor-shapes-course/static/extension.js"
+    assert len(list(tmp_path.glob(f"site/*.data/data/share/{extension}"))) == 1

@@ -1,14 +1,14 @@
 """Commands for learners."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from course import packs, workspace
 from course.errors import CourseError
 from course.language import _
-from course.workspace import launching, stored_outputs
+from course.workspace import launching, settings, stored_outputs
 from course.workspace import progress as progress_file
 from course.workspace.folder import Changes
 
@@ -52,6 +52,9 @@ def start(
     pack: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A pack in place of the built-in course.")
     ] = None,
+    camp: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A camp.toml: take only what it sets.")
+    ] = None,
 ) -> None:
     """Copy the notebooks to DIR, keeping any that you have changed, and open JupyterLab there.
 
@@ -61,7 +64,15 @@ def start(
     if folder.startswith("-"):
         folder, extra = str(workspace.DEFAULT), [folder, *extra]
     place = Path(folder).expanduser()
-    changes = workspace.start(place, solutions, pack and packs.load(pack.expanduser()).folder)
+    pack = pack and packs.load(pack.expanduser()).folder
+    choices: dict[str, Any] = {"solutions": solutions}
+    if camp is not None:
+        from course.camp.plan import Camp
+
+        plan = Camp.read(camp.expanduser(), packs.load(pack or workspace.source(place)))
+        choices |= {"camp": plan.name, "chapters": plan.chapters, "exercises": plan.exercises}
+        choices["solutions"] = plan.solutions if solutions is None else solutions
+    changes = workspace.start(place, pack, **choices)
     stored_outputs.trust_ours(place)
     advice = _(
         "These have a newer version, but you have changed your copies. `course update` fetches "
@@ -105,6 +116,8 @@ def reset(
     """Restore a chapter's notebooks and progress, keeping a backup of yours."""
     place = _workspace(folder)
     chosen = packs.load(workspace.source(place)).chapter(chapter)
+    if chapter not in (settings.read(place).chapters or [chapter]):
+        raise CourseError(_("Your camp does not include chapter {n:02}.", n=chapter))
     backup = workspace.new_backup(place, f"{chapter:02}")
     workspace.restore(place, chosen.notebook, backup)
     stored_outputs.trust_ours(place)
@@ -112,3 +125,18 @@ def reset(
     print(_("If these notebooks are open in JupyterLab, close them without saving."))
     ids = [p.id for p in chosen.predictions] + [e.id for e in chosen.exercises]
     progress_file.forget(place, ids, backup)
+
+
+@app.command()
+def submit(
+    id: Annotated[str, typer.Option("--id", help="The id that your instructor knows you by.")],
+    folder: WorkspaceOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The zip to write.")] = None,
+) -> None:
+    """Pack your answers into one small zip, to hand in."""
+    place = _workspace(folder)
+    from course.camp import submitting
+
+    pack, set_ids = packs.load(workspace.source(place)), settings.read(place).exercises
+    for line in submitting.submit(place, id, out, pack, set_ids):
+        print(line, flush=True)

@@ -33,11 +33,11 @@ _STYLE = (
 
 
 def number(value: float) -> str:
-    """A value in about five characters, to fit a cell."""
+    """A value in about six characters, to fit a cell."""
     if isinstance(value, bool) or not math.isfinite(value):
         return str(value)
-    if abs(value) >= 1e5:
-        return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
+    if abs(value) >= 1e6:
+        return f"{value:.1e}".replace("e+0", "e").replace("e+", "e")
     if value == int(value) or abs(value) >= 99.95:
         return str(round(value))
     return f"{value:.1f}" if abs(value) >= 9.995 else f"{value:z.2f}"

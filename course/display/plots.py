@@ -3,18 +3,38 @@
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.font_manager import fontManager
 
 from course.display.palette import colour
 
 __all__ = ["colour", "figure"]
 
 _SERIES = ("batch", "time", "feature", "hidden", "layer", "row")
+# Matplotlib's own font has no Chinese. These come with Windows, macOS and Linux.
+_CHINESE_FONTS = {
+    "Microsoft YaHei",
+    "Hiragino Sans GB",
+    "Arial Unicode MS",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+}
+_STYLE: dict[Any, Any] = {
+    "font.family": ["sans-serif", *sorted(_CHINESE_FONTS & set(fontManager.get_font_names()))],
+    "text.parse_math": False,  # a column may be called "US$ / AU$"
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-9, 12),
+    "date.converter": "concise",
+}
 
 
 def figure(
     title: str = "", x: str = "", y: str = "", *, panels: int = 1, height: float = 2.6
 ) -> Any:
     """Labelled axes as wide as a page, or an array of `panels` of them side by side."""
+    # Not only while this runs: the caller adds labels and data afterwards.
+    plt.rcParams.update(_STYLE)
     # Opaque, so that it is legible on any page. In JupyterLab's dark theme, our style inverts it.
     fig, axes = plt.subplots(
         1, panels, figsize=(8, height), dpi=100, layout="constrained", facecolor="white"

@@ -57,6 +57,8 @@ def check(answer: Callable[..., Any]) -> Result:
                 "check(lstm_step)."
             )
         )
+    if not studied_pack().key_files:
+        return _without_key()
     exercise = _exercise(answer)
     verdict = Judge(exercise).judge(answer)
     message = verdict.message
@@ -78,6 +80,8 @@ def check(answer: Callable[..., Any]) -> Result:
 
 def hint(exercise: str | Callable[..., Any]) -> Card:
     """Show an exercise's next hint, below those already given."""
+    if not studied_pack().key_files:
+        return _without_key()
     found = _exercise(exercise)
     before = max(_hints_given[found.id], _saved("hints", found.id) or 0)
     _hints_given[found.id] = given = min(before + 1, len(found.hints))
@@ -94,6 +98,8 @@ def hint(exercise: str | Callable[..., Any]) -> Card:
 def predict(id: str, answer: object = None) -> Result | None:
     """Ask a chapter's question. In a notebook it brings its own form; elsewhere, pass `answer`."""
     pack = studied_pack()
+    if not pack.key_files:
+        return _without_key()
     prediction = pack.prediction(id) if isinstance(id, str) else None
     if prediction is None:
         unknown = _("There is no prediction {id}.", id=repr(id)) + suggestion(id, pack.predictions)
@@ -119,6 +125,14 @@ def predict(id: str, answer: object = None) -> Result | None:
         lines[1:] = [_("You answered: {text}", text=text) if text else "", str(result)]
     Card(_("Predict"), "\n\n".join(filter(None, lines))).show()
     return None
+
+
+def _without_key() -> Result:
+    """What a pack can say when it was handed out without its solutions folder."""
+    advice = _("Try your answer on the worked case above, and hand the sheet in.")
+    result = Result(_("Your instructor has the key for this"), "not attempted", advice)
+    result.show()
+    return result
 
 
 def _marked(passed: bool, message: str) -> Result:

@@ -17,7 +17,7 @@ from course.display.shown import Shown
 from course.errors import CourseError
 from course.language import _, later
 from course.learner.studied import studied_pack
-from course.workspace import progress
+from course.workspace import progress, settings
 
 # Each state's sign in a terminal, its sign in a notebook, its tone and its name.
 _SIGNS = {
@@ -60,10 +60,13 @@ class Overview(Shown):
         guessed = saved["predictions"]
         parts = {number: part.title for part in pack.manifest.parts for number in part.chapters}
         self.standings = []
-        for number, chapter in pack.chapters.items():
-            states = {exercise.id: tried.get(exercise.id, "open") for exercise in chapter.exercises}
+        chosen = settings.read(folder)
+        for number in chosen.chapters or pack.notebooks:
+            chapter = pack.chapter(number)
+            exercises = [e for e in chapter.exercises if e.id in (chosen.exercises or [e.id])]
+            states = {exercise.id: tried.get(exercise.id, "open") for exercise in exercises}
             # A chapter that singles out none of its exercises asks for them all.
-            core = {e.id: states[e.id] for e in chapter.exercises if e.core} or states
+            core = {e.id: states[e.id] for e in exercises if e.core} or states
             stretch = {id: state for id, state in states.items() if id not in core}
             marks = [guessed[p.id]["passed"] for p in chapter.predictions if p.id in guessed]
             self.standings.append(Standing(chapter, parts.get(number, ""), core, stretch, marks))
@@ -97,6 +100,8 @@ class Overview(Shown):
                 return words, f"exercises/{chapter.notebook}"
             words = _("Next: read chapter {name}.", name=standing.name)
             return words, f"notebooks/{chapter.notebook}"
+        if not any(standing.core for standing in self.standings):
+            return _("Your instructor marks these exercises."), ""
         return _("You have finished the course."), ""
 
     def _headings(self) -> list[str]:

@@ -2,9 +2,10 @@
 
 import os
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from course.errors import CourseError
 from course.language import _
@@ -34,11 +35,15 @@ def find(start: Path | None = None) -> Path | None:
     return next((folder for folder in (here, *here.parents) if (folder / MARKER).is_file()), None)
 
 
-def start(workspace: Path, solutions: bool | None = None, pack: Path | None = None) -> Changes:
-    """Add what is missing, and update what the learner has not changed. Choices are remembered."""
+def start(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
+    """Add what is missing, and update what the learner has not changed.
+
+    `choices` are settings. They are remembered, so one that is None stays as it was.
+    """
     if workspace.exists() and not workspace.is_dir():
         raise CourseError(_("{path} is a file. Name a folder for the workspace.", path=workspace))
-    chosen = settings.read(workspace)
+    given = {name: value for name, value in choices.items() if value is not None}
+    chosen = replace(settings.read(workspace), **given)
     if pack is not None:
         before = Path(chosen.pack or material())
         if (workspace / MARKER).exists() and before.is_dir() and not before.samefile(pack):
@@ -50,8 +55,6 @@ def start(workspace: Path, solutions: bool | None = None, pack: Path | None = No
                 )
             )
         chosen.pack = "" if pack.samefile(material()) else str(pack.resolve())
-    if solutions is not None:
-        chosen.solutions = solutions
     settings.write(workspace, chosen)
     (workspace / MARKER).touch()
     if workspace.samefile(source(workspace)):

@@ -59,11 +59,13 @@ def _prose(notebook: dict[str, Any]) -> list[dict[str, Any]]:
 
 def originals(workspace: Path) -> dict[str, bytes]:
     """By place: the notebooks, and the pages that they link to. No link leads out of these."""
-    pack = source(workspace)
+    pack, chosen = source(workspace), settings.read(workspace)
+    prefixes = tuple(f"{number:02}_" for number in chosen.chapters) or ""
     files = {
         f"{folder}/{path.name}": path.read_bytes()
-        for folder in (FOLDERS if settings.read(workspace).solutions else FOLDERS[:2])
+        for folder in (FOLDERS if chosen.solutions else FOLDERS[:2])
         for path in sorted((pack / folder).glob("[!.]*.ipynb"))
+        if path.name.startswith(prefixes)
     }
     documents = {name: parsed(str(pack / name), contents) for name, contents in files.items()}
     linked = {

@@ -18,6 +18,9 @@ class Settings:
 
     pack: str = ""  # the pack's folder, or nothing for the built-in one
     solutions: bool = True
+    camp: str = ""  # its name. It sets these chapters and exercises; none listed means all
+    chapters: list[int] = field(default_factory=list)
+    exercises: list[str] = field(default_factory=list)
     # For each notebook, a digest of the file that it was copied from, and of each cell in that.
     releases: dict[str, str] = field(default_factory=dict)
     cells: dict[str, dict[str, str]] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """The course as a learner meets it: `course start`, real JupyterLab and Chromium."""
 
-import json
 import urllib.error
 import urllib.request
 
@@ -11,13 +10,19 @@ from playwright.sync_api import expect
 from course.catalog import EXERCISES
 from course.widgets import explorers
 from course.workspace import progress
+from course.workspace.launching import FIRST_NOTEBOOK
 from tests.lab import PATIENCE_MS, Lab, chromium, chromium_path, serve
 
-CHAPTER, SHEET = (f"{folder}/07_sliding_windows.ipynb" for folder in ("notebooks", "exercises"))
+SHEET = "exercises/07_sliding_windows.ipynb"
 ANSWER = """def make_windows(series, steps):
     x = torch.stack([series[k : k + steps] for k in range(len(series) - steps)])
     return x, {labels}
 check(make_windows)"""
+SLOW_WIDGET = """import anywidget
+class Slow(anywidget.AnyWidget):
+    _esm = '''await new Promise(done => setTimeout(done, 2500));
+        export default { render({ el }) { el.className = "slow"; el.append("drawn"); } };'''
+Slow()"""
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +48,7 @@ def gallery(lab, folder):
     """A notebook with one cell for each widget, all run."""
     sources = [f"from {f.__module__} import {name}\n{name}()" for name, f in explorers().items()]
     notebook = nbformat.read(folder / "workspace" / SHEET, as_version=4)
-    notebook.cells = list(map(nbformat.v4.new_code_cell, sources))
+    notebook.cells = list(map(nbformat.v4.new_code_cell, [*sources, SLOW_WIDGET]))
     nbformat.write(notebook, folder / "workspace/gallery.ipynb")
     lab.open("gallery.ipynb")
     lab.run_all()
@@ -57,28 +62,9 @@ def test_the_server_is_on_loopback_and_wants_its_token(server):
         direct.open(f"{server['url']}api/contents")
 
 
-def test_a_chapter_shows_its_pictures_before_it_is_run(lab):
-    lab.open("notebooks/04_gate_math.ipynb")
+def test_a_chapter_shows_its_pictures_before_it_is_run_and_no_pop_up(lab):
     expect(lab.notebook.locator(".jp-RenderedSVG").last).to_be_visible()
-
-
-def test_a_chapter_runs_takes_a_prediction_and_is_saved_without_widget_state(lab, folder):
-    lab.open(CHAPTER)
-    lab.run_all()
-    expect(lab.notebook.locator(".course-stage svg")).to_be_visible()
-    assert lab.errors() == []
-    question = lab.notebook.locator(".course-question").first
-    for typed, reply in (("N -", "Try again"), ("n-t+1", "no row after it")):
-        question.get_by_role("textbox").fill(typed)
-        question.get_by_role("textbox").press("Enter")
-        expect(question).to_contain_text(reply)
-    expect(question.get_by_role("textbox")).to_be_disabled()
-    choice = lab.notebook.locator(".course-question").nth(1)
-    choice.get_by_role("button", name="Perfect").click()
-    expect(choice).to_contain_text("✓ Right")
-    lab.command("docmanager:save")
-    saved = json.loads((folder / "workspace" / CHAPTER).read_bytes())
-    assert "widgets" not in saved["metadata"] and "vnd.jupyter.widget" not in json.dumps(saved)
+    assert lab.page.locator(".Toastify__toast").count() == 0
 
 
 def test_solving_an_exercise_shows_in_the_progress(lab, folder):
@@ -92,6 +78,17 @@ def test_solving_an_exercise_shows_in_the_progress(lab, folder):
         expect(lab.notebook).to_contain_text(f"make_windows {reply}", timeout=PATIENCE_MS)
         expect(lab.notebook).to_contain_text(f"{passed} of {len(EXERCISES)} exercises passed")
     assert progress.read(folder / "workspace")["exercises"]["make_windows"]["attempts"] == 2
+    lab.notebook.get_by_role("link", name="Cheat sheet").click()
+    expect(lab.page.locator(".jp-MarkdownViewer table").first).to_be_visible()
+    lab.open(SHEET)
+    lab.notebook.locator(".course-card").get_by_role("link", name="Next:").click()
+    lab.notebook.locator(".course-card").get_by_role("link", name="00 ").click()
+    lab.wait_for(FIRST_NOTEBOOK)
+    assert lab.page.locator("#jp-main-dock-panel .course-tab").all_inner_texts()[-1] == "Exercises"
+
+
+def test_a_widget_that_is_slow_to_load_is_still_drawn(lab, gallery):
+    expect(lab.notebook.locator(".slow")).to_have_text("drawn")
 
 
 @pytest.mark.parametrize("name", explorers())

@@ -1,13 +1,15 @@
 import os
+import re
+import shutil
 import sys
 
 import nbformat
 import pytest
 from nbformat.sign import NotebookNotary
 
-from course import cli
+from course import check, cli
 from course.catalog import CHAPTERS
-from course.workspace import progress
+from course.workspace import folder, progress
 from course.workspace.launching import lab_command, launch
 from tests.material import ROOT
 
@@ -31,6 +33,14 @@ def course(tmp_path, monkeypatch, capfd):
     return run
 
 
+def dead_links(place):
+    pages = [*place.glob("*/*.ipynb"), *place.glob("docs/*")]
+    pattern = r"\]\(([\w./-]+\.(?:md|ipynb))"
+    links = [p.parent / to for p in pages for to in re.findall(pattern, p.read_text("utf-8"))]
+    assert links
+    return [link for link in links if not link.exists()]
+
+
 def test_start_copies_the_notebooks_and_never_overwrites(course, tmp_path):
     assert f"{3 * len(CHAPTERS)} notebooks added" in course("start", "--no-launch")
     (tmp_path / "workspace" / SHEET).write_text("my work")
@@ -39,16 +49,24 @@ def test_start_copies_the_notebooks_and_never_overwrites(course, tmp_path):
     assert (tmp_path / "workspace" / SHEET).read_text() == "my work"
 
 
-def test_a_fresh_workspace_is_trusted_so_that_its_pictures_show(course, tmp_path):
+def test_a_copied_workspace_is_trusted_only_where_its_outputs_are_ours(course, tmp_path):
+    folder.start(tmp_path / "workspace")
+    paths = [tmp_path / "workspace/notebooks" / CHAPTERS[n].notebook for n in (4, 7)]
+    for path, view in zip(paths, ["text/plain", "text/html"]):
+        notebook = nbformat.read(path, as_version=4)
+        output = nbformat.v4.new_output("display_data", {view: "<b>mine</b>"})
+        notebook.cells.append(nbformat.v4.new_code_cell("mine", outputs=[output]))
+        nbformat.write(notebook, path)
     course("start", "--no-launch")
     notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
-    chapter = nbformat.read(tmp_path / "workspace/notebooks/04_gate_math.ipynb", as_version=4)
-    assert notary.check_signature(chapter)
+    assert [notary.check_signature(nbformat.read(path, 4)) for path in paths] == [True, False]
 
 
 def test_a_workspace_without_solutions_stays_without_them(course, tmp_path):
     course("start", "课程 1", "--no-launch", "--no-solutions")
+    course("start", "课程 1", "--no-launch")
     assert "as new" in course("reset", "4", "--workspace", "课程 1")
+    assert dead_links(tmp_path / "课程 1") == []
     assert (tmp_path / "课程 1" / SHEET).exists()
     assert not (tmp_path / "课程 1/solutions").exists()
 
@@ -115,3 +133,26 @@ def test_a_workspace_remembers_its_pack(course, tmp_path):
     assert "Say where it is now" in course("progress")
     course("start", "--no-launch", "--pack", "moved")
     assert "0 of 1 exercises" in course("progress")
+
+
+def test_a_pack_without_its_keys_leaves_the_marking_to_the_instructor(
+    course, tmp_path, monkeypatch
+):
+    for name in ("course.toml", *FIRST_CHAPTER[:2]):
+        (tmp_path / "pack" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "pack" / name)
+    course("start", "--no-launch", "--pack", "pack")
+    assert "Your instructor marks" in course("progress")
+    monkeypatch.chdir(tmp_path / "workspace")
+    assert check(print).status == "not attempted"
+
+
+def test_a_camps_workspace_holds_what_it_sets_and_no_more(course, tmp_path):
+    plan = '[[assignment]]\nname = "a"\nchapters = [4, 7]\nexercises = ["lstm_step"]'
+    (tmp_path / "camp.toml").write_text(plan)
+    assert "4 notebooks added" in course("start", "--no-launch", "--camp", "camp.toml")
+    assert "0 notebooks added" in course("start", "--no-launch")
+    assert dead_links(tmp_path / "workspace") == []
+    assert "0 of 1 exercises" in course("progress")
+    assert "does not include chapter 01" in course("reset", "1")
+    assert any("/04_gate_math" in option for option in lab_command(tmp_path / "workspace", []))

@@ -5,8 +5,10 @@ import pytest
 from torch import nn
 
 from course import check, hint, predict, raises, show_progress, strict_checks
-from course.catalog import EXERCISES
+from course.catalog import CHAPTERS, EXERCISES, PREDICTIONS
 from course.errors import CourseError
+from course.learner import answering
+from course.learner.overview import Overview
 from course.workspace import progress
 
 
@@ -54,11 +56,44 @@ def test_strict_checks_raise_and_record_nothing(workspace):
     assert list(workspace.iterdir()) == []
 
 
-def test_outside_a_workspace_checks_work_and_record_nothing(tmp_path, monkeypatch):
+def test_outside_a_workspace_checks_work_and_record_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("COURSE_WORKSPACE")
     monkeypatch.chdir(tmp_path)
     assert check(RIGHT).passed
-    assert list(tmp_path.rglob("*.json")) == []
+    assert check(RIGHT).passed and list(tmp_path.rglob("*.json")) == []
+    assert capsys.readouterr().out.count("is not in a workspace") == 1
+
+
+def test_a_workspace_that_has_gone_is_reported_and_not_made_again(workspace, capsys):
+    workspace.rmdir()
+    assert check(RIGHT).passed
+    assert "does not exist" in capsys.readouterr().out and not workspace.exists()
+
+
+def test_hints_outlast_the_kernel_until_a_reset(workspace, tmp_path):
+    hint("lstm_step")
+    answering._hints_given.clear()
+    assert "Hint 2 of" in str(hint("lstm_step"))
+    progress.forget(workspace, ["lstm_step"], tmp_path)
+    assert progress.read(workspace)["hints"] == {}
+
+
+@pytest.mark.parametrize(("id", "first"), [("04-gates", "(B, H)"), ("07-flat", "a")])
+def test_asking_again_shows_the_first_answer_and_its_mark(capsys, id, first):
+    marked = predict(id, first)
+    predict(id, PREDICTIONS[id].answer)
+    capsys.readouterr()
+    predict(id)
+    shown = capsys.readouterr().out
+    assert "You answered:" in shown and str(marked) in shown
+
+
+def test_next_is_the_chapter_until_that_has_been_read(workspace):
+    check(RIGHT)
+    assert Overview(workspace).next_step[1] == f"notebooks/{CHAPTERS[1].notebook}"
+    for prediction in CHAPTERS[1].predictions:
+        predict(prediction.id, prediction.answer)
+    assert Overview(workspace).next_step[1] == f"exercises/{CHAPTERS[1].notebook}"
 
 
 def test_a_damaged_progress_file_gets_one_message_and_blocks_no_check(workspace, capsys):

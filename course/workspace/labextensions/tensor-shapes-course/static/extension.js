@@ -33,6 +33,7 @@
   }
 
   function prepare(notebook, cell) {
+    cell.toggleClass("course-photograph", !!cell.model.getMetadata("tags")?.includes("photograph"));
     const answer = cell.model.getMetadata("course_answer");
     if (!answer || cell.hasClass("course-answer")) return;
     cell.addClass("course-answer");
@@ -60,15 +61,24 @@
     panel.disposed.connect(() => document.removeEventListener("course-answered", onAnswer));
   }
 
-  async function keepPlace(panel, state) {
+  function onScreen(node) {
+    return new Promise((resolve) => {
+      new ResizeObserver((_, observer) => {
+        if (node.clientHeight) resolve(observer.disconnect());
+      }).observe(node);
+    });
+  }
+
+  async function keepPlace(panel, state, restored) {
     const [notebook, key] = [panel.content, `${NAME}:${panel.context.path}`];
-    const [id] = await Promise.all([state.fetch(key), panel.revealed]);
+    const [id] = await Promise.all([state.fetch(key), panel.revealed, restored]);
+    await onScreen(notebook.node);
     const index = notebook.widgets.findIndex((cell) => cell.model.id === id);
-    if (index > 0) {
-      notebook.activeCellIndex = index;
-      notebook.scrollToItem(index, "center").catch(() => {});
-    }
     notebook.activeCellChanged.connect((_, cell) => cell && state.save(key, cell.model.id));
+    // A link to a section has already chosen the place.
+    if (index <= 0 || notebook.activeCellIndex > 0) return;
+    notebook.activeCellIndex = index;
+    await notebook.scrollToItem(index, "center");
   }
 
   function activate(app, state) {
@@ -78,11 +88,11 @@
         context.ready.then(() => {
           if (!context.model.getMetadata("course")) return;
           panel.addClass("course-notebook");
-          // Changing the tab's label would rename the file.
-          const course = context.model.getMetadata("course_labels")?.tab;
-          if (course) panel.title.dataset = { ...panel.title.dataset, course };
+          // The word stands in for the icon: changing the tab's label would rename the file.
+          const iconLabel = context.model.getMetadata("course_labels")?.tab;
+          if (iconLabel) Object.assign(panel.title, { icon: undefined, iconClass: "course-tab", iconLabel });
           hideAnswers(panel);
-          keepPlace(panel, state);
+          keepPlace(panel, state, app.restored).catch(console.warn);
         });
       },
     });
