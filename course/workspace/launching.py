@@ -26,6 +26,7 @@ def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
     defaults = {
         "--ServerApp.root_dir": str(workspace),
         "--FileContentsManager.pre_save_hook": "course.stored_outputs.before_save",
+        "--ServerApp.contents_manager_class": "course.workspace.contents.Contents",
         "--ServerApp.ip": "127.0.0.1",
         "--LabApp.default_url": _opening(Path(workspace)),
         "--LabApp.workspaces_dir": str(Path(workspace) / LAYOUT),

@@ -50,7 +50,7 @@ def trust(notebooks: Iterable[Path]) -> None:
         notary.sign(nbformat.read(path, as_version=4))
 
 
-def _active_outputs(notebook: dict[str, Any]) -> set[tuple[str, str]]:
+def active_outputs(notebook: dict[str, Any]) -> set[tuple[str, str]]:
     """The parts of outputs that a trusted notebook would be allowed to run as code."""
     return {
         (kind, "".join(value) if isinstance(value, list) and "json" not in kind else str(value))
@@ -70,7 +70,7 @@ def trust_ours(workspace: Path) -> None:
     safe = []
     for name, original in originals(workspace).items():
         with suppress(CourseError, OSError, LookupError, TypeError, AttributeError):
-            found = _active_outputs(parsed(name, (workspace / name).read_bytes()))
-            if found and found <= _active_outputs(parsed(name, original)):
+            found = active_outputs(parsed(name, (workspace / name).read_bytes()))
+            if found and found <= active_outputs(parsed(name, original)):
                 safe.append(workspace / name)
     trust(safe)

@@ -10,6 +10,7 @@ from nbformat.sign import NotebookNotary
 from course import check, cli
 from course.catalog import CHAPTERS
 from course.workspace import folder, progress
+from course.workspace.contents import Contents
 from course.workspace.launching import lab_command, launch
 from tests.material import ROOT
 
@@ -60,6 +61,10 @@ def test_a_copied_workspace_is_trusted_only_where_its_outputs_are_ours(course, t
     course("start", "--no-launch")
     notary = NotebookNotary(data_dir=str(tmp_path / "jupyter"))
     assert [notary.check_signature(nbformat.read(path, 4)) for path in paths] == [True, False]
+    manager = Contents(root_dir=str(tmp_path / "workspace"), notary=notary)
+    manager.mark_trusted_cells(notebook, f"notebooks/{path.name}")
+    doubted = [cell.source for cell in notebook.cells if cell.metadata.get("trusted") is False]
+    assert doubted == ["mine"]
 
 
 def test_a_workspace_without_solutions_stays_without_them(course, tmp_path):

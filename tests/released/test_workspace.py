@@ -1,6 +1,7 @@
 """A real workspace of the first release, as its learner left it, meets today's course."""
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -83,7 +84,7 @@ def test_one_made_without_solutions_stays_so(old):
 
 def assert_is_up_to_date(place):
     for name, added in ((TOUR, []), (CHAPTER, ["import torch  # 我的", "My note"])):
-        ours = [text for text in sources(ROOT / name) if "import torch" not in text]
+        ours = [text for text in sources(ROOT / name) if not re.search("import torch|ipynb", text)]
         assert set(ours) <= set(sources(place / name))
         assert all(sources(place / name).count(text) == 1 for text in added)
     for name, id, answer in (
