@@ -73,6 +73,7 @@ def first_sitting(lab):
 def second_sitting(lab):
     expect(lab.notebook.locator(".jp-Cell.jp-mod-active")).to_contain_text("04-gates")
     expect(lab.notebook.locator(".jp-Cell.jp-mod-active")).to_be_in_viewport()
+    lab.page.keyboard.press("Escape")  # the page holds that place until the learner acts
     assert in_sight(lab) == ["CODE", "OUTPUT", "REASON"] * 2
     lab.notebook.get_by_role("button", name="Show the answer").click()
     assert in_sight(lab) == ["CODE", "OUTPUT", "REASON"] * 3

@@ -78,6 +78,13 @@
     // A link to a section has already chosen the place.
     if (index <= 0 || notebook.activeCellIndex > 0) return;
     notebook.activeCellIndex = index;
+    // The cells above are still being drawn, so hold the place until the reader acts.
+    const { node } = notebook.activeCell;
+    const holder = new ResizeObserver(() => node.scrollIntoView({ block: "center" }));
+    notebook.widgets.slice(0, index + 1).forEach((cell) => holder.observe(cell.node));
+    for (const action of ["wheel", "pointerdown", "keydown"]) {
+      window.addEventListener(action, () => holder.disconnect(), { once: true, capture: true });
+    }
     await notebook.scrollToItem(index, "center");
   }
 
