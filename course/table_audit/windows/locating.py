@@ -62,7 +62,7 @@ class Located:
     @property
     def step(self) -> int | None:
         """The usual number of rows from one window to the next."""
-        moves = np.diff(np.unique(self.starts[self.starts >= 0]))
+        moves = np.diff(np.flatnonzero(np.bincount(self.starts[self.starts >= 0])))
         return int(np.bincount(moves).argmax()) if len(moves) else None
 
     @property

@@ -93,6 +93,8 @@ def look_up(
     across = random.uniform(0.5, 1.5, len(scales)) / [scale.error for scale in scales.values()]
     along = np.zeros(((steps - 1) * gap + 1, 3))
     along[::gap] = random.normal(size=(steps, 3))
+    if steps > 1:
+        along[::gap, 1] -= along[::gap, 1].mean()  # so that it tells the shape, not the level
     tolerance = 2 * np.sqrt(len(scales)) * np.linalg.norm(along, axis=0)
 
     mixed = sum(w * scale(values[scale.column]) for w, scale in zip(across, scales.values()))
@@ -101,13 +103,19 @@ def look_up(
     chosen = slice(None) if features == list(range(x.shape[2])) else features
     wanted = np.concatenate([x[chunk][:, :, chosen] @ across @ along[::gap] for chunk in chunks])
 
-    order = np.argsort(known[:, 0])
-    keys = known[order, 0]
+    # Sort into bands of the first sum, then by the second. A window can lie on a band's edge.
+    width = 16 * tolerance[0]
+    reach = 4 * (np.nanmax(np.abs(known[:, 1]), initial=0) + tolerance[1])
+    keys = known[:, 0] // width + known[:, 1] / reach
+    order = np.argsort(keys)
+    keys = keys[order]
+    lower, upper = (wanted[:, 0] - tolerance[0]) // width, (wanted[:, 0] + tolerance[0]) // width
+    active = np.r_[np.flatnonzero(np.isfinite(lower)), np.flatnonzero(upper > lower)]
+    sought = np.r_[lower[np.isfinite(lower)], upper[upper > lower]] + wanted[active, 1] / reach
     # Searching in sorted order keeps a long table in the processor's cache.
-    active = np.argsort(wanted[:, 0])
-    active = active[np.isfinite(wanted[active, 0])]
-    place = np.searchsorted(keys, wanted[active, 0] - tolerance[0])
-    stop = np.searchsorted(keys, wanted[active, 0] + tolerance[0], side="right")
+    active, sought = active[by_key := np.argsort(sought)], sought[by_key]
+    place = np.searchsorted(keys, sought - tolerance[1] / reach)
+    stop = np.searchsorted(keys, sought + tolerance[1] / reach, side="right")
     for _attempt in range(MOST_TIES):
         going = (place < stop) & (matches[active] < 2)
         active, place, stop = active[going], place[going], stop[going]
@@ -115,7 +123,7 @@ def look_up(
             break
         same = (np.abs(known[order[place]] - wanted[active]) <= tolerance).all(axis=1)
         starts[active[same]] = order[place[same]]
-        matches[active[same]] += 1
+        np.add.at(matches, active[same], 1)
         place = place + 1
     matches[active] = 2  # these were not compared with every candidate
     return starts, (matches == 1) & (starts >= 0)

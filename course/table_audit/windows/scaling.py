@@ -47,7 +47,8 @@ def _running(values: np.ndarray) -> Iterator[Statistics]:
 def _same(scale: Scale, centre: np.ndarray | float, width: np.ndarray | float) -> np.ndarray:
     found_centre, found_width = scale.learnt
     error = 3e-5 * found_width + 4 * ROUNDING * abs(found_centre)
-    return (np.abs(centre - found_centre) <= error) & (np.abs(width - found_width) <= error)
+    low, high = np.add.outer([-error, error], scale.learnt)
+    return (low[0] <= centre) & (centre <= high[0]) & (low[1] <= width) & (width <= high[1])
 
 
 def origin(
