@@ -430,7 +430,9 @@ def _in_batches(run: Any, x: Tensor, size: int, fault: str = "") -> Tensor:
     filler = x.new_zeros(-len(x) % size, *x.shape[1:])
     rows = []
     for batch in torch.cat([x, filler]).split(size):
-        h_n = run(batch.reshape(-1, size, x.shape[2]) if fault == "input" else batch.transpose(0, 1))
+        h_n = run(
+            batch.reshape(-1, size, x.shape[2]) if fault == "input" else batch.transpose(0, 1)
+        )
         rows.append((h_n if fault == "state" else h_n.transpose(0, 1)).reshape(size, -1))
     kept = {"filler": None, "dropped": len(x) // size * size}.get(fault, len(x))
     return torch.cat(rows)[:kept]
@@ -439,7 +441,13 @@ def _in_batches(run: Any, x: Tensor, size: int, fault: str = "") -> Tensor:
 IN_FIXED_BATCHES = Exercise(
     id="in_fixed_batches",
     kind="write",
-    sizes=axes("T F H", B=(11, 13, 17), P=(5, 3, 4), edges=[{"B": 10}, {"B": 2}, {"B": 1}, {"B": 5}, {"P": 1}], values="ties"),
+    sizes=axes(
+        "T F H",
+        B=(11, 13, 17),
+        P=(5, 3, 4),
+        edges=[{"B": 10}, {"B": 2}, {"B": 1}, {"B": 5}, {"P": 1}],
+        values="ties",
+    ),
     inputs=_fixed_device,
     rules={"batch-shape": "`run` takes (T, P, F) = {wanted}, but you gave it {got}."},
     oracle=_in_batches,
