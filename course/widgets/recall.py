@@ -70,8 +70,8 @@ def draw_recall(gates: dict[str, Tensor], x: Tensor, sample: int, unit: int) -> 
     for t, symbol in enumerate(symbols):
         numbers = {name: f"{row[t]:z.2f}" for name, row in values.items()}
         note = _(
-            "Step {t} reads symbol {symbol}. It keeps f × c = {f} × {old} and adds i × g = {i} × {g}. "
-            "The new c is {c}.",
+            "Step {t} reads symbol {symbol}. It keeps f × c = {f} × {old} and adds "
+            "i × g = {i} × {g}. The new c is {c}.",
             t=t,
             symbol=symbol,
             old=f"{memory[t - 1] if t else 0:z.2f}",
