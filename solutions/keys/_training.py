@@ -1,4 +1,4 @@
-"""Small models and batches for the exercises in which a learner trains. Graded code may see these."""
+"""Small models and batches for the exercises in which a learner trains. None of it is secret."""
 
 import contextlib
 import tempfile
