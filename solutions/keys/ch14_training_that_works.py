@@ -585,8 +585,8 @@ TRY_RATES = Exercise(
     ],
 )
 
-UNDO_DIFFERENCES = Exercise(
-    id="undo_differences",
+CHANGES_TO_VALUES = Exercise(
+    id="changes_to_values",
     kind="write",
     sizes=axes("B K", values="negative ties"),
     inputs=lambda draw: {
@@ -744,7 +744,7 @@ EXERCISES = [
     FIT_BEST,
     CLIPPED_EPOCH,
     TRY_RATES,
-    UNDO_DIFFERENCES,
+    CHANGES_TO_VALUES,
     SAVE_FORECASTER,
     RESUME_TRAINING,
 ]
