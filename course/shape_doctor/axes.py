@@ -1,21 +1,24 @@
-"""What the doctor knows about an axis, a tensor, and one run of a sequence layer."""
+"""What the doctor knows about an axis, and about one run of a sequence layer."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from course.language import _, later
 from course.shape_doctor.places import Place
 
-if TYPE_CHECKING:
-    from course.shape_doctor.case import Suspicion
-
 BATCH, TIME, FEATURE, LAYERS = "batch", "time", "feature", "layers"
+_LABELS = {
+    BATCH: later("batch"),
+    TIME: later("time"),
+    FEATURE: later("feature"),
+    LAYERS: later("layers"),
+}
 # Tags: outputs over padding, not yet masked; a cell's own output.
 UNMASKED, FROM_CELL = "unmasked", "from cell"
-PATH_LENGTH = 8
 _families = count()
 
 
@@ -27,6 +30,7 @@ class Claim(NamedTuple):
     sure: bool = False  # it knows the data; a layer only knows its own setting
     position: int | None = None
     batch_first: bool | None = None
+    layer: object = None
 
 
 @dataclass(eq=False, slots=True)
@@ -40,6 +44,7 @@ class Axis:
     origin: int | None = None  # its position in the tensor where it was first seen
     family: int = field(default_factory=lambda: next(_families))  # kept by slices and splits
     parts: tuple[Axis, ...] = ()  # the axes that a reshape merged into it
+    mixes: tuple[int, ...] = ()  # the families that a reshape cut across to make it
     # The size of the batch in which some samples end before it does. Fewer may hold no padding.
     padded: int = 0
     cut_from: int = 0  # the size of the axis whose first entries it holds
@@ -70,20 +75,23 @@ class Axis:
         return self.role or ""
 
     def __str__(self) -> str:
-        return f"{self.name}={self.size}" if self.name else str(self.size)
+        return f"{label(self.name)}={self.size}" if self.name else str(self.size)
 
 
-Axes = tuple[Axis, ...]
+AxisTuple = tuple[Axis, ...]
 
 
-class Step(NamedTuple):
+class Hop(NamedTuple):
+    """One operation on a tensor's path, with its result, or with its input if `entering`."""
+
     operation: str
     place: Place
-    axes: Axes
+    axes: AxisTuple
+    entering: bool = False
 
 
 @dataclass(eq=False)
-class Run:
+class LayerRun:
     """One call of a sequence layer, and which parts of its results the program went on to read."""
 
     name: str
@@ -91,15 +99,19 @@ class Run:
     batch: Axis
     time: Axis
     batch_first: bool
-    layer: object = None
+    layer: Any = None
     layers: int = 1
     directions: int = 1
     causal: bool = False  # a step has seen only the steps before it
     padded: bool = False
+    unbatched: bool = False
+    whole_input: bool = False  # its input is not one sample of a batch, or another layer's output
     crosswise: bool = False  # its batch is what an earlier layer took as time
+    backward_calls: int = 0  # how many came before it
     steps_read: set[int] = field(default_factory=set)
     samples_read: set[int] = field(default_factory=set)
     states_read: set[int] = field(default_factory=set)
+    entries_picked: set[int] = field(default_factory=set)  # from results of its final state
     output_read: bool = False
     all_steps_read: bool = False
     batch_reached_loss: bool = False
@@ -110,35 +122,9 @@ class Run:
         return self.time.origin == 0 and not self.time.sure and not self.batch.sure
 
 
-@dataclass(eq=False, slots=True)
-class Trace:
-    """A tensor's axes, how they got there, and the suspicions that it carries."""
-
-    axes: Axes
-    path: tuple[Step, ...]
-    marks: dict[str, Suspicion] = field(default_factory=dict)
-    tags: frozenset[str] = frozenset()  # plain facts that later results inherit
-    learned: bool = False  # it depends on a model's weights
-    run: Run | None = None  # the latest sequence layer that it came through
-    state_of: Run | None = None  # set while it is still a view of that run's final state
-    packed: Run | None = None  # the layout that a packed sequence's data came from
-    dropped: tuple[int, int | None] | None = None  # (size, index) of the axis last picked or pooled
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(axis.size for axis in self.axes)
-
-    def find(self, role: str) -> Axis | None:
-        """The first axis in a role, also inside a merged axis."""
-        whole = (axis for axis in self.axes if axis.role == role)
-        merged = (part for axis in self.axes for part in axis.parts if part.role == role)
-        return next(whole, None) or next(merged, None)
-
-    def holds(self, axis: Axis) -> bool:
-        return any(own is axis or axis in own.parts for own in self.axes)
-
-    def __str__(self) -> str:
-        return describe(self.axes)
+def label(name: str) -> str:
+    """An axis's name in the reader's language."""
+    return "*".join(_(_LABELS[part]) if part in _LABELS else part for part in name.split("*"))
 
 
 def describe(axes: Iterable[object]) -> str:
@@ -146,7 +132,7 @@ def describe(axes: Iterable[object]) -> str:
     return f"({', '.join(names)}{',' * (len(names) == 1)})"
 
 
-def unknown_axes(shape: Iterable[int], made_by: str = "") -> Axes:
+def unknown_axes(shape: Iterable[int], made_by: str = "") -> AxisTuple:
     return tuple(Axis(size, made_by=made_by, origin=i) for i, size in enumerate(shape))
 
 

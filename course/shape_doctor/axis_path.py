@@ -6,26 +6,29 @@ from course.display.cards import card, paragraphs
 from course.display.drawing import Box, Picture, text_width
 from course.display.palette import tone_of
 from course.display.shown import Shown
+from course.language import _
+from course.shape_doctor.axes import label
 from course.shape_doctor.report import PathAxis, PathStep, ShapeFinding
 
 ROW, HEIGHT, GAP = 46, 24, 12
 
 
 def _label(axis: PathAxis) -> str:
-    return f"{axis.name} {axis.size}".strip()
+    return f"{label(axis.name)} {axis.size}".strip()
 
 
 def _caption(step: PathStep) -> str:
-    return f"line {step.lineno}: {step.operation}" if step.lineno else step.operation
+    caption = _("line {line}: {operation}", line=step.lineno, operation=step.operation)
+    return caption if step.lineno else step.operation
 
 
 def axis_path(path: Sequence[PathStep]) -> Picture:
     """One row for each operation. A line joins each axis to where it was in the row above."""
     shapes = (f"{step.operation} ({', '.join(map(_label, step.axes))})" for step in path)
-    picture = Picture("The path of the axes: " + ", then ".join(shapes))
+    picture = Picture(_("The path of the axes: {path}", path=" → ".join(shapes)))
     left = max(text_width(_caption(step), 12, mono=True) for step in path) + 16
-    labels = [_label(axis) for step in path for axis in step.axes]
-    width = max((text_width(label, 12) + 20 for label in labels), default=0)
+    texts = [_label(axis) for step in path for axis in step.axes]
+    width = max((text_width(text, 12) + 20 for text in texts), default=0)
     above: list[Box] = []
     for row, step in enumerate(path):
         y = row * ROW
@@ -39,16 +42,16 @@ def axis_path(path: Sequence[PathStep]) -> Picture:
             picture.rect(box, tone, strength=0.15, outline=2.5 if axis.at_fault else 0.5)
             picture.text(box.centre_x, y + 16, _label(axis), size=12, anchor="middle")
         if not boxes:
-            picture.text(left, y + 16, "one number", "muted", size=12)
+            picture.text(left, y + 16, _("one number"), "muted", size=12)
         above = boxes
     if any(axis.at_fault for step in path for axis in step.axes):
-        note = "Each axis is named as the code treats it. Heavy lines follow the axes at fault."
+        note = _("Each axis is named as the code uses it. Thick lines follow the problem.")
         picture.text(0, len(path) * ROW, note, "muted", size=12)
     return picture
 
 
 class Diagnosis(Shown):
-    """A card for each finding."""
+    """A card for each finding or note."""
 
     def __init__(self, findings: Sequence[ShapeFinding], text: str) -> None:
         self.findings, self.text = findings, text
@@ -61,8 +64,7 @@ class Diagnosis(Shown):
 
 
 def _card(finding: ShapeFinding) -> str:
-    where = f", line {finding.lineno}" if finding.lineno else ""
     code = f"    {finding.line}\n\n" if finding.line else ""
-    picture = axis_path(finding.path).svg() if finding.path else ""
-    body = paragraphs(code + finding.message) + picture + paragraphs(f"Fix: {finding.fix}")
-    return card(f"Shape doctor: {finding.kind}{where}", body, "bad")
+    picture = axis_path(finding.path).svg() if finding.path and not finding.is_note else ""
+    body = paragraphs(code + finding.message) + picture + paragraphs(finding.advice)
+    return card(finding.title, body, "muted" if finding.is_note else "bad")

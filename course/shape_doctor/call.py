@@ -1,13 +1,19 @@
 """One intercepted call, as the rules see it, and the tables that lead a call to its rule."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
 import torch
 
-from course.shape_doctor.axes import PATH_LENGTH, Axis, Step, Trace
-from course.shape_doctor.case import Case, Suspicion
+from course.shape_doctor.axes import Axis, Hop
+from course.shape_doctor.evidence import Casebook, Suspicion, Trail
 from course.shape_doctor.places import Place
+from course.shape_doctor.wording import wording
+
+PATH_LENGTH = 8
+# Marks that explain a failure which has no better cause of its own.
+EARLIER_DOUBTS = ("unpacked", "state sample", "scrambled", "batch dropped", "features dropped")
 
 
 def tensors_in(values: Iterable[Any]) -> Iterator[torch.Tensor]:
@@ -18,20 +24,22 @@ def tensors_in(values: Iterable[Any]) -> Iterator[torch.Tensor]:
             yield from tensors_in(value)
 
 
-class Call:
+class TorchCall:
     def __init__(
-        self, case: Case, name: str, args: tuple, kwargs: dict, place: Place, layer: Any = None
+        self, case: Casebook, name: str, args: tuple, kwargs: dict, place: Place, layer: Any = None
     ) -> None:
         self.case, self.name, self.args, self.kwargs = case, name, args, kwargs
         self.place, self.layer = place, layer
+        self.function: Any = None
         self.result: Any = None
+        self.accuse = case.accuse
         self.tensors = list(tensors_in([*args, *kwargs.values()]))
         # Taken before the call, which may change its input in place.
-        self.inputs = [case.trace(tensor, place) for tensor in self.tensors]
-        self._traces = {id(tensor): trace for tensor, trace in zip(self.tensors, self.inputs)}
+        self.inputs = [case.trail(tensor, place) for tensor in self.tensors]
+        self._trails = {id(tensor): trail for tensor, trail in zip(self.tensors, self.inputs)}
 
     @property
-    def first(self) -> Trace:
+    def first(self) -> Trail:
         return self.inputs[0]
 
     @property
@@ -43,25 +51,30 @@ class Call:
             return self.args[position]
         return next((self.kwargs[name] for name in names if name in self.kwargs), default)
 
-    def trace(self, tensor: torch.Tensor) -> Trace:
-        return self._traces[id(tensor)]
+    def dim(self, position: int = 1) -> int:
+        """The axis that the call works along."""
+        rank = len(self.first.axes) + (self.name in ("stack", "unsqueeze"))
+        return self.arg(position, "dim", "axis", "dimension", default=0) % max(rank, 1)
 
-    def path(self, trace: Trace, axes: Sequence[Axis] | None = None) -> tuple[Step, ...]:
+    def trail(self, tensor: torch.Tensor) -> Trail:
+        return self._trails[id(tensor)]
+
+    def path(self, trail: Trail, axes: Sequence[Axis] | None = None) -> tuple[Hop, ...]:
         """A tensor's path, continued into this call, or through it if the new `axes` are given."""
-        step = Step(self.title, self.place, trace.axes if axes is None else tuple(axes))
-        if trace.path[-1] == step:
-            return trace.path
+        step = Hop(self.title, self.place, trail.axes if axes is None else tuple(axes))
+        if trail.path[-1] == step:
+            return trail.path
         if axes is None:
-            step = step._replace(operation=f"into {self.title}")
-        return (*trace.path[1 - PATH_LENGTH :], step)
+            step = step._replace(entering=True)
+        return (*trail.path[1 - PATH_LENGTH :], step)
 
     def emit(
         self,
         axes: Iterable[Axis],
         tensor: Any = None,
-        main: Trace | None = None,
+        main: Trail | None = None,
         pick: bool = False,
-    ) -> Trace:
+    ) -> Trail:
         """Give the result its axes. It inherits what the inputs carry, `main` before the others.
 
         `pick` says that the caller has recorded which steps were read.
@@ -69,66 +82,86 @@ class Call:
         tensor = self.result if tensor is None else tensor
         main, axes = main or self.first, tuple(axes)
         moved = axes != main.axes or self.layer is not None
-        trace = Trace(axes, self.path(main, axes) if moved else main.path, dropped=main.dropped)
-        if trace.shape != tensor.shape:
-            raise ValueError(f"The rule for {self.name} gave {trace} for {tuple(tensor.shape)}.")
+        trail = Trail(axes, self.path(main, axes) if moved else main.path, dropped=main.dropped)
+        if trail.shape != tensor.shape:
+            raise ValueError(
+                f"The rule for {self.name} gave {trail.shape} for {tuple(tensor.shape)}."
+            )
         for source in (*self.inputs, main):
-            trace.marks.update(source.marks)
-            trace.tags = trace.tags | source.tags  # torch.compile 2.10 fails on |= here
-            trace.learned |= source.learned
-            trace.run = source.run or trace.run
+            trail.marks.update(source.marks)
+            trail.tags = trail.tags | source.tags  # torch.compile 2.10 fails on |= here
+            trail.learned |= source.learned
+            trail.run = source.run or trail.run
             run = source.run
             if run and not pick and run.time in source.axes and run.time not in axes:
                 run.all_steps_read = True
-        trace.packed = main.packed
+        trail.packed = main.packed
         if not isinstance(tensor, torch.nn.Parameter):
-            self.case.traces[tensor] = self.case.latest = trace
-        return trace
+            self.case.trails[tensor] = self.case.latest = trail
+        return trail
 
     def suspect(
-        self, kind: str, message: str, fix: str, trace: Trace, *axes: Axis, **more: Any
+        self,
+        code: str,
+        trail: Trail,
+        *axes: Axis,
+        place: Place | None = None,
+        holds: Callable[[], bool] | None = None,
+        on_use: bool = False,
+        **facts: Any,
     ) -> Suspicion:
-        """A suspicion about a tensor, placed on this call's line unless `place` is given."""
-        more.setdefault("place", self.place)
-        return Suspicion(kind, message, fix, path=self.path(trace), axes=axes, **more)
+        """A suspicion about some axes of a tensor. `code` names its entry in findings.toml."""
+        facts |= {"layer": self.title, "input": self.first.axes, "shape": trail.axes}
+        facts |= {"size": axes[0].size if axes else 0, "maker": trail.run and trail.run.name}
+        place, path = place or self.place, self.path(trail)
+        return Suspicion(wording(code), facts, place, path, axes, holds, on_use, trail.run)
 
-    def accuse(self, suspicion: Suspicion | None) -> None:
-        if suspicion is not None:
-            self.case.accuse(suspicion)
+    def carried(self, *names: str) -> Suspicion | None:
+        """The first of these marks that any input carries."""
+        marks = (t.marks[name] for name in names for t in self.inputs if name in t.marks)
+        return next(marks, None)
 
-    def use(self, trace: Trace) -> None:
+    def use(self, trail: Trail) -> None:
         """A layer or a loss takes this tensor, so what was done to it matters."""
-        if trace.run and trace.holds(trace.run.time) and self.name != "linear":
-            trace.run.all_steps_read = True
-        if trace.run and trace.run.time.made_by == "cell":
-            trace.run.steps_read.add(trace.run.time.size)
-        for suspicion in trace.marks.values():
+        if trail.run and trail.holds(trail.run.time) and self.name != "linear":
+            trail.run.all_steps_read = True
+        if trail.run and trail.run.time.made_by == "cell":
+            trail.run.steps_read.add(trail.run.time.size)
+        for suspicion in trail.marks.values():
             if suspicion.on_use:
                 suspicion.on_use = False
-                suspicion.path = self.path(trace)
-                self.case.accuse(suspicion)
+                suspicion.path = self.path(trail)
+                self.accuse(suspicion)
 
 
-Follower = Callable[[Call], Any]
-Explainer = Callable[[Call], Suspicion | None]
-FOLLOWERS: dict[str, Follower] = {}
-EXPLAINERS: dict[str, Explainer] = {}
-_Rule = TypeVar("_Rule", bound=Callable)
+Rule = Callable[[TorchCall], Any]
+_ALSO_ELEMENTWISE = "truediv floordiv mod and or invert where masked_fill square leaky_relu elu"
 
 
-def _filed_in(table: dict, names: str) -> Callable[[_Rule], _Rule]:
-    def file(rule: _Rule) -> _Rule:
-        table.update(dict.fromkeys(names.split(), rule))
-        return rule
-
-    return file
-
-
-def follows(names: str) -> Callable[[_Rule], _Rule]:
-    """Register the rule that labels the result of these operations."""
-    return _filed_in(FOLLOWERS, names)
+@cache
+def _is_elementwise(name: str) -> bool:
+    if name in _ALSO_ELEMENTWISE.split():
+        return True
+    operator: Any = getattr(torch.ops.aten, name, None)
+    overloads = operator.overloads() if hasattr(operator, "overloads") else []
+    return any(torch.Tag.pointwise in getattr(operator, each).tags for each in overloads)
 
 
-def explains(names: str) -> Callable[[_Rule], _Rule]:
-    """Register the rule that looks for the cause when one of these operations raises."""
-    return _filed_in(EXPLAINERS, names)
+class RuleBook(dict[str, Rule]):
+    """Rules by operation. As a decorator, it files a rule under each of some names."""
+
+    def __call__(self, names: str) -> Callable[[Rule], Rule]:
+        def file(rule: Rule) -> Rule:
+            self.update(dict.fromkeys(names.split(), rule))
+            return rule
+
+        return file
+
+    def ask(self, call: TorchCall) -> Any:
+        elementwise = call.name not in self and call.inputs and _is_elementwise(call.name)
+        rule = self.get("elementwise" if elementwise else call.name)
+        return rule(call) if rule else NotImplemented
+
+
+follows = RuleBook()  # these label the result of a call that succeeded
+explains = RuleBook()  # these look for the cause when a call raises

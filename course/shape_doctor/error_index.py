@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from course.language import _
-from course.shape_doctor.explaining import known_errors
+from course.shape_doctor.wording import data_file
 
 
 def page() -> str:
     """The index. It has no links, because it is also read alone in a workspace."""
-    known = known_errors()
+    known = data_file("known_errors")
     lines = [_(known["page"]["opening"])]
     for topic, title in known["topics"].items():
         lines += ["", f"## {_(title)}", "", _(known["page"]["columns"]), "| --- " * 5 + "|"]
@@ -23,12 +23,14 @@ def page() -> str:
 
 
 def messages() -> Iterator[str]:
-    """Every text of `known_errors.toml` that a translator must see."""
-    known = known_errors()
+    """Every text of the doctor's two data files that a translator must see."""
+    known = data_file("known_errors")
     yield from (*known["page"].values(), *known["topics"].values())
     for error in known["error"]:
         yield from [error["reading"]] if "reading" in error else []
         yield from (cause[key] for cause in error["cause"] for key in ("cause", "fix"))
+    for entry in data_file("findings").values():
+        yield from (entry[key] for key in ("message", "fix") if key in entry)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,15 @@
 """`explain`: from an error message to its cause, by way of `known_errors.toml`."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from string import Formatter
 from typing import Any
 
 from course.display.cards import Card
 from course.errors import CourseError
-from course.language import _
+from course.language import _, later
+from course.shape_doctor.wording import Wording, data_file
 
 Sizes = tuple[int | None, ...]
 Fact = int | str | Sizes
@@ -19,18 +18,26 @@ _SIZES = r"[(\[](?:[-\d?,x ]|None){0,80}[)\]]"
 _FACT = rf"torch\.Size\({_SIZES}\)|{_SIZES}|-?\d{{1,18}}(?!\d)|[a-z_][\w.:/]{{0,60}}(?<![.:])"
 _DECORATION = re.compile(r"\x1b?\[[\d;]+m|['\"`‘’“”]")
 _SPACE = re.compile(r"(?:\s|\\n)+")
+_UNKNOWN = Wording(
+    "",
+    (later("Check that you copied the end of the error. Its last lines hold the message."),),
+    later("For PyTorch code, run it inside `with doctor():`, which follows the axes for you."),
+)
+KnownError = tuple[Wording, dict[str, Any]]
 
 
 class Explanation(Card):
     """What `explain` found: `.kind` (None for an unknown error), `.message` and `.fix`."""
 
-    def __init__(self, kind: str | None, message: str, fix: str, chapter: int = 0) -> None:
-        self.kind, self.message, self.fix, self.chapter = kind, message, fix, chapter
-        parts = [message, _("Fix: {fix}", fix=fix) if kind else fix]
-        if chapter:
-            parts.append(_("Chapter {number:02} explains this.", number=chapter))
-        title = _("What this error means") if kind else _("This error is not in the course's list")
-        super().__init__(title, "\n\n".join(parts), "direction" if kind else "muted")
+    def __init__(self, wording: Wording, facts: dict[str, Any]) -> None:
+        self.kind = wording.kind or None
+        self.message, self.fix = wording.filled(facts)
+        title, tone, parts = _("This error is not in the course's list"), "muted", [self.fix]
+        if self.kind:
+            title, tone = _("What this error means"), "direction"
+            chapter = _("See chapter {number:02}.", number=wording.chapter)
+            parts = [_("Fix: {fix}", fix=self.fix), chapter]
+        super().__init__(title, "\n\n".join([self.message, *parts]), tone)
 
     def __repr__(self) -> str:
         return f"<Explanation kind={self.kind!r}>"
@@ -40,37 +47,27 @@ def explain(error: str | BaseException) -> Explanation:
     """Show what an error means and how to fix it. Pass its message, or the exception itself."""
     if not isinstance(error, str | BaseException) or error == "":
         raise CourseError(_('Give the error message in quotes: explain("""the message""").'))
-    explanation = look_up(str(error)) or Explanation(
-        None,
-        _("Check that you copied the end of the error. Its last lines hold the message."),
-        _("For PyTorch code, run it inside `with doctor():`, which follows the axes for you."),
-    )
+    explanation = Explanation(*recognise(str(error)) or (_UNKNOWN, {}))
     explanation.show()
     return explanation
 
 
-@cache
-def known_errors() -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / "known_errors.toml").read_text(encoding="utf-8"))
-
-
-def look_up(message: str) -> Explanation | None:
+def recognise(message: str) -> KnownError | None:
     """The known error in a message. If a traceback holds several, the last one counts."""
-    text = _plain(message)
-    found = [(match, error) for error in known_errors()["error"] if (match := _find(error, text))]
+    text, errors = _plain(message), data_file("known_errors")["error"]
+    found = [(match, error) for error in errors if (match := _find(error, text))]
     if not found:
         return None
     match, error = max(found, key=lambda pair: pair[0].end())
-    facts = {name: _fact(value) for name, value in match.groupdict().items()}
+    facts: dict[str, Any] = {name: _fact(value) for name, value in match.groupdict().items()}
     seen = {None, *differences(facts.get("got"), facts.get("wanted"))}
     cause = next(cause for cause in error["cause"] if cause.get("when") in seen)
     if error.get("counts") == "axes":
         facts = {name: _rank(fact) for name, fact in facts.items()}
-    sentences = [_(cause["cause"])]
-    needed = {name for _text, name, *_rest in Formatter().parse(error.get("reading", "")) if name}
-    if needed and needed <= facts.keys():
-        sentences.insert(0, _(error["reading"], **facts))
-    return Explanation(cause["kind"], " ".join(sentences), _(cause["fix"]), error["chapter"])
+    needed = set(re.findall(r"\{(\w+)", error.get("reading", "")))
+    reading = [error["reading"]] if needed and needed <= facts.keys() else []
+    sentences = (*reading, cause["cause"])
+    return Wording(cause["kind"], sentences, cause["fix"], chapter=error["chapter"]), facts
 
 
 def differences(got: Fact | None, wanted: Fact | None) -> Iterator[str]:

@@ -8,63 +8,52 @@ from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence, pack_sequence, unpack_sequence
 
 from course.errors import CourseError
+from course.language import _
+from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME
+from course.shape_doctor.naming import axis_words, role_of
 
-_LETTERS = {
-    "B": ("b", "batch", "sample", "window", "utterance", "image"),
-    "T": ("t", "time", "step", "hour", "frame"),
-    "F": ("feature",),
-    "H": ("hidden",),
-    "L": ("layer",),
-    "C": ("channel",),
-    "E": ("embedding",),
-}
-_LETTER_OF = {word: letter for letter, words in _LETTERS.items() for word in words}
+LETTERS: dict[str | None, str] = {BATCH: "B", TIME: "T", FEATURE: "F", LAYERS: "L"}
+LETTERS |= {"hidden": "H", "channel": "C", "embedding": "E"}
 
 Names = str | Sequence[str | None] | None
 
 
-def tensors_in(value: Any, path: str = "") -> Iterator[tuple[str, Tensor | PackedSequence]]:
+def labelled_tensors(value: Any, path: str = "") -> Iterator[tuple[str, Tensor | PackedSequence]]:
     """Each tensor or packed sequence, with the indexing that reaches it, such as `[1][0]`."""
     if isinstance(value, Tensor | PackedSequence):
         yield path, value
     elif isinstance(value, Mapping):
         for key, item in value.items():
-            yield from tensors_in(item, f"{path}[{key!r}]")
+            yield from labelled_tensors(item, f"{path}[{key!r}]")
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
-            yield from tensors_in(item, f"{path}[{index}]")
+            yield from labelled_tensors(item, f"{path}[{index}]")
 
 
 def _named_axes(text: str, tensor: Tensor) -> list[str]:
-    words = text.replace(",", " ").strip("() ").split()
-    axes = [_LETTER_OF.get(word.lower().removesuffix("s"), word) for word in words]
-    if len(axes) != tensor.ndim:
-        raise CourseError(
-            f"{text!r} names {len(axes)} axes, but its tensor has {tensor.ndim}: "
-            f"{tuple(tensor.shape)}. Give one name for each axis."
-        )
+    axes = [
+        LETTERS.get(word.lower().removesuffix("s")) or LETTERS.get(role_of(word), word)
+        for word in axis_words(text, tuple(tensor.shape))
+    ]
     if axes.count("B") > 1:
-        raise CourseError(f"{text!r} names the batch axis twice. A tensor has at most one.")
-    return axes
+        raise CourseError(_("{names!r} names the batch axis twice. Name it once.", names=text))
+    return [axis.strip("?") for axis in axes]
 
 
 class Inputs:
     """The arguments of one call. `axes` names each tensor's axes, and `sizes` holds B and T."""
 
     def __init__(self, values: tuple[Any, ...], names: Names) -> None:
-        found = [tensor for _, tensor in tensors_in(values)]
+        found = [tensor for _path, tensor in labelled_tensors(values)]
         if not found:
-            raise CourseError(
-                "Give the model's input after the model, as a tensor, such as "
-                "torch.zeros(3, 7, 2). Convert an array with torch.tensor(array)."
-            )
+            advice = _("Give the input after the model, as a tensor: torch.tensor(array).")
+            raise CourseError(advice)
         texts = [names] if names is None or isinstance(names, str) else names
         if not isinstance(texts, list | tuple) or not all(isinstance(t, str | None) for t in texts):
-            raise CourseError('Give names as a string, such as "time batch feature", or a list.')
+            raise CourseError(_('Give names as a string, such as "time batch feature", or a list.'))
         if len(texts) > len(found):
             raise CourseError(
-                f"There are {len(texts)} strings in names, for {len(found)} input tensor(s). "
-                'Write all the axes of one tensor in one string: "time batch feature".'
+                _('Write the axes of one tensor in one string: "time batch feature".')
             )
         self.values = values
         self.sizes: dict[str, int] = {}
@@ -72,7 +61,7 @@ class Inputs:
         padded = [*texts, *[None] * (len(found) - len(texts))]
         self.axes = [self._read(*triple) for triple in zip(found, padded, range(len(found)))]
         if self.sizes.get("B") == 0:
-            raise CourseError("The batch is empty. Give at least one sample.")
+            raise CourseError(_("The batch is empty. Give at least one sample."))
         self.assumed &= not isinstance(found[0], PackedSequence)
 
     def _read(self, tensor: Tensor | PackedSequence, text: str | None, place: int) -> list[str]:

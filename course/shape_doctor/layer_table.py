@@ -6,11 +6,14 @@ from itertools import groupby
 from textwrap import indent
 from typing import Any
 
+from course.language import _, plural
+from course.shape_doctor.axes import describe
+
 LONGEST_LOOP = 64  # the most layers in one turn of a loop that is still folded
 
 
 @dataclass
-class Shape:
+class SeenTensor:
     """One tensor that a layer took or gave. An axis whose meaning is unknown is named ""."""
 
     label: str  # where it lies in a tuple or dict, or what a failing line calls it
@@ -22,48 +25,59 @@ class Shape:
 
     @property
     def axes(self) -> list[str]:
-        return [f"{name}={n}" if name else str(n) for name, n in zip(self.names, self.sizes)]
+        names = [_("steps"), *self.names[1:]] if self.packed else self.names
+        return [f"{name}={n}" if name else str(n) for name, n in zip(names, self.sizes)]
 
     @property
     def remark(self) -> str:
-        words = ["packed"] * self.packed + [self.dtype] * (self.dtype != "float32")
+        words = [_("packed")] * self.packed + [self.dtype] * (self.dtype != "float32")
         return " ".join(words)
 
     def __str__(self) -> str:
-        comma = "," if len(self.sizes) == 1 else ""
-        return f"{self.label} ({', '.join(self.axes)}{comma}) {self.remark}".strip()
+        return f"{self.label} {describe(self.axes)} {self.remark}".strip()
 
 
 @dataclass
-class Step:
+class LayerCall:
     """One call of a layer, or the line between layers that failed."""
 
     name: str
     kind: str  # the layer's class, or "" for a line
     depth: int
-    takes: list[Shape]
-    gives: list[Shape] = field(default_factory=list)
+    takes: list[SeenTensor]
+    gives: list[SeenTensor] = field(default_factory=list)
     settings: str = ""
     line: str = ""  # the model's own line of code that made the call
     weights: dict[str, tuple[int, ...]] = field(default_factory=dict)  # its own, not its layers'
     parameters: int = 0
     call: int = 1  # counts the calls of this layer
-    repeats: str = ""  # which turns of a loop it stands for
+    turns: tuple[int, int, int] = (1, 1, 1)  # of a loop: the first and last it stands for, and all
     finished: bool = False
     failed: bool = False
-    inner: list["Step"] = field(default_factory=list)
+    inner: list["LayerCall"] = field(default_factory=list)
+
+    @property
+    def repeats(self) -> str:
+        first, last, count = self.turns
+        if count == 1:
+            return _("call {n}", n=self.call) if self.call > 1 and not self.finished else ""
+        if first == last:
+            return _("turn {first} of {n}", first=first, n=count)
+        if (first, last) == (1, count):
+            return plural("{n} time", "{n} times", count)
+        return _("turns {first}-{last} of {n}", first=first, last=last, n=count)
 
     @property
     def title(self) -> str:
-        title = f"{self.name} {self.kind}".strip()
+        title = f"{self.name} {self.kind}".strip() or _("a line of code")
         return f"{title} ({self.repeats})" if self.repeats else title
 
     @property
     def outcome(self) -> str:
         """What stands in place of the shapes, when it gave none."""
-        return "FAILS" if self.failed else "no tensor" if self.finished else "fails inside"
+        return _("fails") if self.failed else _("no tensor") if self.finished else _("fails inside")
 
-    def walk(self) -> Iterator["Step"]:
+    def walk(self) -> Iterator["LayerCall"]:
         yield self
         for step in self.inner:
             yield from step.walk()
@@ -81,7 +95,7 @@ def _longest_repeat(keys: Sequence[Any], start: int) -> tuple[int, int]:
     return best
 
 
-def _shapes_of(turn: Sequence[Step]) -> list[Any]:
+def _shapes_of(turn: Sequence[LayerCall]) -> list[Any]:
     return [
         (step.name, [shape.sizes for shape in step.takes + step.gives])
         for outer in turn
@@ -89,7 +103,7 @@ def _shapes_of(turn: Sequence[Step]) -> list[Any]:
     ]
 
 
-def folded(steps: Sequence[Step]) -> Iterator[Step]:
+def folded(steps: Sequence[LayerCall]) -> Iterator[LayerCall]:
     """The steps and those inside them, in order, with a loop's like turns shown once.
 
     Where the shapes keep changing, only the first and the last turns are kept.
@@ -100,27 +114,24 @@ def folded(steps: Sequence[Step]) -> Iterator[Step]:
         period, count = _longest_repeat(keys, start)
         turns = [steps[start + k * period : start + (k + 1) * period] for k in range(count)]
         shapes = [_shapes_of(turn) for turn in turns] if count > 1 else [[]]
-        runs = [list(run) for _, run in groupby(range(count), shapes.__getitem__)]
+        runs = [list(run) for _shapes, run in groupby(range(count), shapes.__getitem__)]
         for run in runs if len(runs) <= 2 else [runs[0], runs[-1]]:
-            span = f"turns {run[0] + 1}-{run[-1] + 1}" if len(run) > 1 else f"turn {run[0] + 1}"
-            repeats = f"{span} of {count}" if len(runs) > 1 else f"{count} times"
             for step in turns[run[0]]:
-                late = f"call {step.call}" if step.call > 1 and not step.finished else ""
-                yield replace(step, repeats=repeats if count > 1 else late)
+                yield replace(step, turns=(run[0] + 1, run[-1] + 1, count))
                 yield from folded(step.inner)
         start += period * count
 
 
 @dataclass(repr=False)
-class Trace:
+class LayerTable:
     """The model as a whole, then each layer in the order of the calls, up to any failure."""
 
-    steps: list[Step]
+    steps: list[LayerCall]
     error: str = ""  # the real exception's type and message
-    assumed_batch: bool = False  # no names were given, so axis 0 was taken for the batch
+    assumed_batch: bool = False  # no names were given, so the batch axis is a guess
 
     @property
-    def failure(self) -> Step | None:
+    def failure(self) -> LayerCall | None:
         return next((step for step in self.steps if step.failed), None)
 
     @property
@@ -129,11 +140,14 @@ class Trace:
         step = self.failure
         if step is None:
             return ""
-        place = f"It fails in {step.title}" if step.kind else "It fails"
-        return f"{place} at: {step.line}" if step.line else f"{place}."
+        if not step.kind:
+            return _("It fails at: {line}", line=step.line)
+        if step.line:
+            return _("It fails in {layer} at: {line}", layer=step.title, line=step.line)
+        return _("It fails in {layer}.", layer=step.title)
 
     def __str__(self) -> str:
-        rows = [["layer", "takes", "gives", "parameters"]]
+        rows = [[_("layer"), _("takes"), _("gives"), _("parameters")]]
         for step in self.steps:
             columns = [
                 ["  " * step.depth + step.title],

@@ -7,8 +7,11 @@ import torch
 
 from course.display.finding import Finding
 from course.errors import CourseError
-from course.shape_doctor.axes import Axis, Step
-from course.shape_doctor.case import Suspicion
+from course.language import _, later
+from course.shape_doctor.axes import Axis, Hop, describe
+from course.shape_doctor.evidence import Suspicion
+
+_STARTS = {"input": later("input"), "named": later("named input"), "weights": later("weights")}
 
 
 @dataclass(frozen=True)
@@ -29,64 +32,88 @@ class PathStep:
 @dataclass(frozen=True)
 class ShapeFinding(Finding):
     path: tuple[PathStep, ...] = field(default=(), repr=False)
+    is_note: bool = field(default=False, repr=False)
+
+    @property
+    def title(self) -> str:
+        if self.is_note:
+            if self.lineno:
+                return _("Shape doctor: is line {line} what you meant?", line=self.lineno)
+            return _("Shape doctor: no fault found, but the check is not complete")
+        if self.lineno:
+            return _("Shape doctor: {kind}, line {line}", kind=self.kind, line=self.lineno)
+        return _("Shape doctor: {kind}", kind=self.kind)
+
+    @property
+    def advice(self) -> str:
+        return self.fix if self.is_note else _("Fix: {fix}", fix=self.fix)
 
     def __str__(self) -> str:
-        where = f", line {self.lineno}" if self.lineno else ""
-        code = f"\n    {self.line}" if self.line else ""
-        return f"{self.kind}{where}:{code}\n  {self.message}\n  Fix: {self.fix}"
+        code = f":\n    {self.line}" if self.line else ""
+        return f"{self.title}{code}\n  {self.message}\n  {self.advice}"
 
 
-class Report:
-    """`findings` is filled when the block ends, with the root cause first."""
+class ShapeReport:
+    """Filled when the block ends. `findings` holds the faults, with the root cause first.
+
+    `notes` holds what could not be checked, and lines that only their author can judge.
+    """
 
     def __init__(self, namer: Callable[[torch.Tensor, str], None]) -> None:
         self.findings: list[ShapeFinding] = []
+        self.notes: list[ShapeFinding] = []
         self._namer: Callable[[torch.Tensor, str], None] | None = namer
 
     def name(self, tensor: torch.Tensor, names: str) -> None:
         """Say what a tensor's axes are, as in `report.name(x, "batch time feature")`."""
         if self._namer is None:
-            raise CourseError("Name the axes inside the doctor's block, before the model runs.")
+            raise CourseError(_("Name the axes inside the doctor's block, before the model runs."))
         self._namer(tensor, names)
 
     def _fill(self, suspicions: list[Suspicion]) -> None:
-        self.findings.extend(map(_finding, suspicions))
+        for finding in map(_finding, suspicions):
+            (self.notes if finding.is_note else self.findings).append(finding)
         self._namer = None
 
     def __str__(self) -> str:
-        if not self.findings:
-            return "The shape doctor found nothing."
-        return "\n".join(f"Shape doctor: {finding}" for finding in self.findings)
+        text = "\n".join(map(str, self.findings + self.notes))
+        return text or _("The shape doctor found nothing.")
 
     __repr__ = __str__
 
 
 def _finding(suspicion: Suspicion) -> ShapeFinding:
-    at_fault = set().union(*map(_families, suspicion.axes))
+    at_fault = {family for axis in suspicion.axes for family in _families(axis)}
     befores = (None, *suspicion.path)
     path = tuple(_path_step(*pair, at_fault) for pair in zip(suspicion.path, befores))
-    place = suspicion.place
+    facts = {k: describe(v) if isinstance(v, tuple) else v for k, v in suspicion.facts.items()}
+    message, fix = suspicion.wording.filled(facts)
+    place, is_note = suspicion.place, suspicion.wording.note
     return ShapeFinding(
-        suspicion.kind,
-        suspicion.message,
-        suspicion.fix,
-        place.line,
-        place.filename,
-        place.lineno,
-        path,
+        suspicion.kind, message, fix, place.line, place.filename, place.lineno, path, is_note
     )
 
 
 def _families(axis: Axis) -> set[int]:
-    return {axis.family, *(part.family for part in axis.parts)}
+    return {family for each in (axis, *axis.parts) for family in (each.family, *each.mixes)}
 
 
-def _path_step(step: Step, before: Step | None, at_fault: set[int]) -> PathStep:
+def _sources(axis: Axis, earlier: tuple[Axis, ...]) -> tuple[int, ...]:
+    """The earlier axes whose entries this one holds."""
+    found: set[int] = set()
+    for atom in axis.atoms:
+        same = {i for i, old in enumerate(earlier) if atom in old.atoms}
+        found |= same or {i for i, old in enumerate(earlier) if _families(old) & _families(atom)}
+    return tuple(sorted(found))
+
+
+def _path_step(hop: Hop, before: Hop | None, at_fault: set[int]) -> PathStep:
     earlier = before.axes if before else ()
-    axes = []
-    for axis in step.axes:
-        same = [i for i, old in enumerate(earlier) if old is axis]
-        related = [i for i, old in enumerate(earlier) if _families(old) & _families(axis)]
-        guilty = bool(_families(axis) & at_fault)
-        axes.append(PathAxis(axis.name, axis.size, tuple(same or related), guilty))
-    return PathStep(step.operation, step.place.lineno, tuple(axes))
+    axes = tuple(
+        PathAxis(axis.name, axis.size, _sources(axis, earlier), bool(_families(axis) & at_fault))
+        for axis in hop.axes
+    )
+    operation = _(_STARTS[hop.operation]) if hop.operation in _STARTS else hop.operation
+    if hop.entering:
+        operation = _("into {layer}", layer=operation)
+    return PathStep(operation, hop.place.lineno, axes)

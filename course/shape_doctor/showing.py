@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Any
 
 from course.errors import CourseError
+from course.language import _
 from course.shape_doctor.axis_path import Diagnosis
 from course.shape_doctor.watcher import watch
 
@@ -20,9 +21,9 @@ class doctor(watch):
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         super().__exit__(kind, error, traceback)
-        # "Found nothing" beside an exception would read as a clean bill of health.
+        # "Found nothing" beside an exception would suggest that the code is right.
         if error is None or self.report.findings:
-            Diagnosis(self.report.findings, str(self.report)).show()
+            Diagnosis(self.report.findings + self.report.notes, str(self.report)).show()
 
 
 def _register_magic(shell: Any) -> None:
@@ -41,7 +42,8 @@ def _register_magic(shell: Any) -> None:
         try:
             named = eval(f"[{line}]", shell.user_ns)
         except SyntaxError:
-            raise CourseError('Name axes like this: %%doctor (x, "batch time feature")') from None
+            advice = _('Name axes like this: %%doctor (x, "batch time feature")')
+            raise CourseError(advice) from None
         with doctor(*named):
             exec(compile(tree, filename, "exec"), shell.user_ns)
             return eval(compile(value, filename, "eval"), shell.user_ns)

@@ -15,10 +15,10 @@ from torch import nn
 from torch.overrides import TorchFunctionMode, _get_current_function_mode, _pop_mode_temporarily
 
 from course.shape_doctor import rules
-from course.shape_doctor.call import Call
-from course.shape_doctor.case import Case
-from course.shape_doctor.places import learner_place, owner
-from course.shape_doctor.report import Report
+from course.shape_doctor.call import TorchCall
+from course.shape_doctor.evidence import Casebook
+from course.shape_doctor.places import Place, learner_place, owner
+from course.shape_doctor.report import ShapeReport
 
 _log = logging.getLogger(__name__)
 
@@ -51,8 +51,8 @@ def _operation(func: Any) -> str | None:
 class _Watcher(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.case = Case()
-        self.failure: tuple[Call, Exception] | None = None
+        self.case = Casebook()
+        self.failure: tuple[TorchCall, Exception] | None = None
         self.thread: int | None = threading.get_ident()
         self.aside = False
 
@@ -72,14 +72,14 @@ class _Watcher(TorchFunctionMode):
     ) -> Any:
         __tracebackhide__ = True
         place = learner_place(walk_stack(caller))
-        call = _safely(Call, self.case, name, args, kwargs, place, layer)
+        call = _safely(TorchCall, self.case, name, args, kwargs, place, layer)
         try:
             result = func(*args, **kwargs)
         except Exception as error:
             self.failure = call and (call, error)
             raise
         if call is not None:
-            call.result = result
+            call.result, call.function = result, func
             _safely(rules.follow, call)
         return result
 
@@ -102,7 +102,7 @@ class _Watcher(TorchFunctionMode):
                 bound = forward.__get__(layer)
                 return self.observe(name, bound, args, kwargs, sys._getframe(1), layer)
 
-        def watched(layer: nn.Module, *args: Any, **kwargs: Any) -> Any:
+        def watched(layer: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
             return run(layer, args, kwargs)
 
@@ -124,6 +124,25 @@ def _safely(rule: Callable, *args: Any) -> Any:
         return None
 
 
+@contextmanager
+def replaced(cls: type, method: str, stand_in: Callable) -> Iterator[None]:
+    original = getattr(cls, method)
+    setattr(cls, method, stand_in)
+    try:
+        yield
+    finally:
+        setattr(cls, method, original)
+
+
+def roles_in(program: Callable[[], object], tensor: torch.Tensor) -> list[str | None]:
+    """What a program's layers take each axis of one of its inputs for."""
+    watching = watch()
+    with watching:
+        axes = watching._watcher.case.trail(tensor, Place()).axes
+        program()
+    return [axis.role for axis in axes]
+
+
 class watch:
     """`with watch() as report:` fills the report, annotates any exception, and shows nothing.
 
@@ -133,15 +152,19 @@ class watch:
     def __init__(self, *named: tuple[torch.Tensor, str]) -> None:
         self._named = named
 
-    def __enter__(self) -> Report:
+    def __enter__(self) -> ShapeReport:
         self._watcher = watcher = _Watcher()
-        self.report = Report(watcher.name)
+        self.report = ShapeReport(watcher.name)
         for tensor, names in map(rules.named_pair, self._named):
             watcher.name(tensor, names)
         self._undo = ExitStack()
-        for layer, name in _LAYERS.items():
-            self._undo.callback(setattr, layer, "forward", layer.forward)
-            layer.forward = watcher.wrap(layer.forward, name)
+        methods = [(layer, "forward", name) for layer, name in _LAYERS.items()]
+        if keras := sys.modules.get("keras"):
+            methods += [(keras.Layer, "__call__", "keras_layer")]
+            methods += [(keras.Loss, "__call__", "keras_loss")]
+        for layer, method, name in methods:
+            watched = watcher.wrap(getattr(layer, method), name)
+            self._undo.enter_context(replaced(layer, method, watched))
         self._undo.enter_context(watcher)
         return self.report
 
@@ -153,9 +176,10 @@ class watch:
         failure, watcher.failure, watcher.thread = watcher.failure, None, None
         cause = None
         if isinstance(error, Exception):
-            call = failure[0] if failure and failure[1] in (error, error.__cause__) else None
+            chain = (error, error.__cause__, error.__context__)
+            call = failure[0] if failure and failure[1] in chain else None
             cause = _safely(rules.explain, watcher.case, call, error)
-        self.report._fill(rules.root_cause_first(watcher.case.close(), cause))
+        self.report._fill(rules.conclude(watcher.case, cause, finished=error is None))
         note = str(self.report)
         if error and self.report.findings and note not in getattr(error, "__notes__", ()):
             error.add_note(note)

@@ -15,16 +15,20 @@ CASES = sorted((Path(__file__).parent / "cases").glob("*.py"))
 BUGS = [path for path in CASES if not path.name.startswith("ok_")]
 
 
-@pytest.mark.filterwarnings("ignore:Using a target size")
+@pytest.mark.filterwarnings("ignore:Using a target size", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("path", BUGS, ids=lambda path: path.stem)
 def test_the_first_finding_has_the_right_kind(path):
     case = runpy.run_path(str(path))
     with nullcontext() if case["SILENT"] else pytest.raises(Exception), watch() as report:  # noqa: B017
         case["broken"]()
-    assert report.findings[0].kind == case["KIND"]
-    assert report.findings[0].filename == str(path)
+    # Where a correct program could be written in the same way, the doctor only asks.
+    asks = case.get("DEPENDS_ON_INTENT", False)
+    first = report.notes[0] if asks else report.findings[0]
+    assert (first.kind, first.filename) == (case["KIND"], str(path))
+    assert bool(report.findings) != asks
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Exporting a model")
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_a_fixed_program_has_no_finding(path):
     case = runpy.run_path(str(path))

@@ -17,10 +17,11 @@ from course.cli import app
 from course.errors import CourseError
 from course.frameworks import keras, run_onnx
 from course.shape_doctor import error_index
-from course.shape_doctor.explaining import known_errors, look_up
+from course.shape_doctor.wording import data_file
 from tests.material import ROOT
 
-CAUSES = [(error, cause) for error in known_errors()["error"] for cause in error["cause"]]
+ERRORS = data_file("known_errors")["error"]
+CAUSES = [(error, cause) for error in ERRORS for cause in error["cause"]]
 
 
 def model(shape, *layers):
@@ -71,6 +72,29 @@ def test_each_example_raises_its_error_and_gets_its_cause(error, cause, names):
     [
         ("lstm(x.double())", "dtype-mismatch", "torch.float64 and torch.float32"),
         ("nn.Conv1d(7, 5, 1)(x.double())", "dtype-mismatch", "double and float"),
+        ("nn.LayerNorm(4)(x.double())", "dtype-mismatch", ""),
+        ("nn.BatchNorm1d(4)(step.double())", "dtype-mismatch", ""),
+        ("nn.Conv1d(7, 5, 1)(x.long())", "dtype-mismatch", "whole numbers"),
+        ("nn.TransformerEncoderLayer(4, 2)(x.double())", "dtype-mismatch", ""),
+        ("labels.mean()", "dtype-mismatch", ""),
+        ("nn.CrossEntropyLoss()(h, labels.float())", "dtype-mismatch", "class labels"),
+        ("nn.CrossEntropyLoss()(h, labels.int())", "dtype-mismatch", "class labels"),
+        ("nn.NLLLoss()(h, labels.float())", "dtype-mismatch", "class labels"),
+        ("nn.BCELoss()(h[:, 0].sigmoid(), labels)", "dtype-mismatch", "whole numbers"),
+        ("nn.BCEWithLogitsLoss()(h[:, 0], labels)", "dtype-mismatch", "whole numbers"),
+        ("h.gather(1, h)", "dtype-mismatch", "indices"),
+        ("h[labels.float()]", "dtype-mismatch", "indices"),
+        ("nn.functional.one_hot(h)", "dtype-mismatch", "indices"),
+        ("torch.bmm(x, x.mT.double())", "dtype-mismatch", ""),
+        ("nn.Dropout()(lstm(x))", "tuple-vs-tensor", ""),
+        ("nn.Conv1d(4, 5, 1)(lstm(x))", "tuple-vs-tensor", ""),
+        ("nn.Sequential(lstm, lstm)(x)", "tuple-vs-tensor", ""),
+        ("torch.stack([cell(step)])", "tuple-vs-tensor", ""),
+        ("torch.mean(lstm(x), 1)", "tuple-vs-tensor", ""),
+        ("x + lstm(x)", "tuple-vs-tensor", ""),
+        ("lstm(x) + x", "tuple-vs-tensor", ""),
+        ("lstm(x)[:, -1]", "tuple-vs-tensor", ""),
+        ("nn.Linear(5, 1)(lstm(pack_sequence(list(x)))[0])", "tuple-vs-tensor", "packed"),
         ("nn.BatchNorm1d(4)(x)", "channel-axis-order", "4 channels on axis 1"),
         ("nn.Conv2d(4, 5, 3)(step)", "wrong-number-of-axes", "4 axes, and the input is (3, 4)"),
         ("nn.MaxPool1d(5)(x)", "window-too-short", "size 0"),
@@ -86,8 +110,9 @@ def test_each_example_raises_its_error_and_gets_its_cause(error, cause, names):
     ],
 )
 def test_other_real_wordings(code, kind, sizes, names):
-    found = look_up(str(raised_by(code, names)))
-    assert found.kind == kind and sizes in found.message
+    raised = raised_by(code, names)
+    found = explain(str(raised))
+    assert found.kind == kind and sizes in found.message, raised
 
 
 OLDER = {
@@ -127,7 +152,7 @@ OLDER = {
 
 @pytest.mark.parametrize(("kind", "text"), [(k, text) for k in OLDER for text in OLDER[k]])
 def test_older_wordings_are_read_with_their_sizes(kind, text):
-    found = look_up(text)
+    found = explain(text)
     assert found.kind == kind
     assert not any(found.message == cause["cause"] for _, cause in CAUSES)
 
@@ -138,12 +163,12 @@ def test_a_pasted_traceback_is_read_from_its_last_error():
         "\x1b[0;31mRuntimeError\x1b[0m: mat1 and mat2 shapes cannot be\r\n  multiplied "
         "(32x100 and 64x1)"
     )
-    assert "has 100 values, but the weights are made for 64" in look_up(text).message
+    assert "has 100 values, but the weights are made for 64" in explain(text).message
 
 
-@pytest.mark.parametrize("error", known_errors()["error"], ids=lambda error: error["words"])
+@pytest.mark.parametrize("error", ERRORS, ids=lambda error: error["words"])
 def test_a_few_words_without_sizes_are_enough(error):
-    assert look_up(error["words"]).message == error["cause"][-1]["cause"]
+    assert explain(error["words"]).message == error["cause"][-1]["cause"]
 
 
 def test_an_unknown_error_is_called_unknown(capsys):

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pack_sequence, pad_packed_sequence
 
 from course.errors import CourseError
+from course.frameworks import keras
 from course.shape_doctor.layer_trace import LayerTracer
 
 BTF = "batch time feature"
@@ -253,3 +254,52 @@ X = torch.zeros(3, 2)
 def test_bad_arguments_get_advice(arguments, names, advice):
     with pytest.raises(CourseError, match=advice):
         LayerTracer(*arguments, names=names)
+
+
+def test_a_time_first_input_is_labelled_as_the_layers_read_it():
+    def run(self, ids):
+        return self.head(self.gru(self.embed(ids))[0][-1])
+
+    model = Model(run, embed=nn.Embedding(9, 4), gru=nn.GRU(4, 5), head=nn.Linear(5, 2))
+    result = trace(model, torch.zeros(7, 3, dtype=torch.long), batch=6)
+    assert texts(result.steps[0].takes) == ["(T=7, B=6) int64"]
+    assert texts(result.steps[2].gives) == ["[0] (T=7, B=6, H=5)", "[1] (1, B=6, H=5)"]
+    assert texts(result.steps[0].gives) == ["(B=6, 2)"]
+
+
+def test_a_time_first_transformer_keeps_both_of_its_lengths():
+    model = nn.Transformer(8, 2, 1, 1, 16)
+    result = trace(model, torch.zeros(7, 3, 8), torch.zeros(4, 3, 8), batch=5)
+    assert texts(result.steps[0].takes) == ["[0] (T=7, B=5, 8)", "[1] (4, B=5, 8)"]
+
+
+@pytest.mark.parametrize("declared", [True, False], ids=["built", "not built"])
+def test_a_keras_model_takes_an_array(declared):
+    layers = [keras.layers.LSTM(5, name="lstm"), keras.layers.Dense(1, name="head")]
+    model = keras.Sequential([keras.Input((7, 2))] * declared + layers)
+    result = trace(model, np.zeros((3, 7, 2)), batch=4)
+    assert [(s.title, *texts(s.gives), s.parameters) for s in result.steps] == [
+        ("Sequential", "(B=4, 1)", 166),
+        ("lstm LSTM", "(B=4, H=5)", 160),
+        ("head Dense", "(B=4, 1)", 6),
+    ]
+    assert result.steps[1].weights == {
+        "kernel": (2, 20),
+        "recurrent_kernel": (5, 20),
+        "bias": (20,),
+    }
+    assert model.built == declared
+
+
+def test_a_keras_model_shows_the_layer_that_refuses_its_input():
+    model = keras.Sequential([keras.Input((7, 2)), keras.layers.Dense(4, name="first")])
+    result = trace(model, np.zeros((3, 7, 5)))
+    assert result.failure.title == "first Dense"
+    assert "to have value 2" in result.error and "\x1b" not in result.error
+
+
+def test_a_stateful_keras_layer_keeps_its_state():
+    lstm, call = keras.layers.LSTM(5, stateful=True), keras.Layer.__call__
+    assert not trace(keras.Sequential([keras.Input((7, 2), 3), lstm]), np.ones((3, 7, 2))).error
+    assert not any(state.value.any() for state in lstm.states)
+    assert keras.Layer.__call__ is call

@@ -11,10 +11,12 @@ import torch.nn.functional as F
 from IPython.core.interactiveshell import InteractiveShell
 from torch import nn
 
-from course import doctor, shape_doctor
+from course import doctor
 from course.display.drawing import MAX_WIDTH
 from course.display.finding import Finding
+from course.display.palette import TONES
 from course.errors import CourseError
+from course.shape_doctor import showing
 from course.shape_doctor.axes import Axis
 from course.shape_doctor.axis_path import Diagnosis, axis_path
 from course.shape_doctor.watcher import watch
@@ -166,7 +168,7 @@ def test_code_without_a_file_still_has_its_line_number():
 
 def test_the_cell_magic_counts_lines_as_the_editor_does(tmp_path, capsys):
     shell = InteractiveShell(ipython_dir=str(tmp_path))
-    shape_doctor._register_magic(shell)
+    showing._register_magic(shell)
     result = shell.run_cell(f"%%doctor\n{BUGGY}out.shape")
     assert result.result == (4, 6, 8)
     assert "line 4:\n    out, _ = lstm(" in capsys.readouterr().out
@@ -244,3 +246,40 @@ def test_a_missing_axis_is_not_named_among_those_present():
         for step in range(6):
             _, state = gru(x[:, step], state)
     assert "gets (4, feature=3), which has no time axis" in report.findings[0].message
+
+
+def test_with_no_loss_the_doctor_says_what_it_could_not_check(capsys):
+    with doctor() as report:
+        nn.LSTM(3, 8)(torch.randn(4, 6, 3))
+    (note,) = report.notes
+    assert not report.findings and "cannot check `batch_first`" in note.message
+    assert "found nothing" not in capsys.readouterr().out
+    assert TONES["good"][0] not in Diagnosis(report.notes, str(report)).html()
+
+
+@pytest.mark.parametrize("loss", [F.mse_loss, lambda guess, y: (guess - y).abs().mean()])
+def test_with_a_loss_a_correct_program_has_no_note(loss):
+    with watch() as report:
+        out, _ = nn.LSTM(3, 8, batch_first=True)(torch.randn(4, 6, 3))
+        loss(out[:, -1], torch.randn(4, 8))
+    assert str(report) == "The shape doctor found nothing."
+
+
+def test_an_empty_block_and_an_unknown_error_are_not_called_clean():
+    with watch() as empty:
+        pass
+    with pytest.raises(KeyError), watch() as stopped:
+        raise KeyError
+    assert "No PyTorch code ran" in str(empty) and "stopped early" in str(stopped)
+
+
+@pytest.mark.parametrize(
+    ("shape", "sources"),
+    [((6, 4, 3), [(0, 1), (0, 1), (2,)]), ((4, 3, 6), [(0,), (1,), (1, 2)])],
+    ids=["cut across", "time split and merged with the features"],
+)
+def test_the_picture_joins_each_new_axis_to_those_whose_values_it_holds(shape, sources):
+    x = torch.randn(4, 6, 3)
+    with watch() as report:
+        nn.Conv1d(shape[1], 2, 1)(x.view(shape))
+    assert [axis.sources for axis in report.findings[0].path[1].axes] == sources

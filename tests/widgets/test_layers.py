@@ -64,3 +64,9 @@ def test_an_unbatched_input_has_no_batch_slider():
 def test_an_input_without_a_model_is_refused():
     with pytest.raises(CourseError, match="model first"):
         layer_explorer(None, torch.zeros(3, 2))
+
+
+def test_no_row_number_is_shown_that_could_disagree_with_a_layers_name():
+    explorer = layer_explorer()
+    assert not explorer.controls["row"].readout
+    assert words(explorer).startswith("Conv2d(1, 6")

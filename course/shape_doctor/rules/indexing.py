@@ -3,12 +3,13 @@
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 
-from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME, UNMASKED, Axis, Claim, Trace
-from course.shape_doctor.call import Call, explains, follows
-from course.shape_doctor.case import Suspicion
-from course.shape_doctor.rules import final_state, readout, softmax
-from course.shape_doctor.rules.arithmetic import best_known, explain_clash
+from course.shape_doctor.axes import BATCH, FEATURE, TIME, UNMASKED, Axis, Claim
+from course.shape_doctor.call import TorchCall, explains, follows, tensors_in
+from course.shape_doctor.evidence import Suspicion, Trail
+from course.shape_doctor.rules import final_state, layout, readout, softmax
+from course.shape_doctor.rules.arithmetic import best_known
 from course.shape_doctor.rules.misfits import JOINS
 
 
@@ -41,20 +42,28 @@ def _slice(axis: Axis, item: slice) -> Axis:
     return axis.resized(len(kept), padded=axis.padded if len(kept) == axis.size - 1 else 0)
 
 
+def _one_block(axis: Axis, item: slice) -> int | None:
+    """On two merged axes, a slice of one whole block is an index into the outer axis."""
+    kept = range(axis.size)[item]
+    if len(axis.parts) != 2 or kept.step != 1 or len(kept) != axis.parts[1].size:
+        return None
+    return None if kept.start % len(kept) else kept.start // len(kept)
+
+
 @follows("getitem")
-def getitem(call: Call) -> Any:
+def getitem(call: TorchCall) -> Any:
     return _index(call, call.args[1])
 
 
 @follows("select narrow")
-def select(call: Call) -> Any:
-    dim, start = call.arg(1, "dim") % len(call.first.axes), int(call.arg(2, "index", "start"))
+def select(call: TorchCall) -> Any:
+    dim, start = call.dim(), int(call.arg(2, "index", "start"))
     start %= call.first.shape[dim]
     item = start if call.name == "select" else slice(start, start + call.result.shape[dim])
     return _index(call, (*[slice(None)] * dim, item))
 
 
-def _index(call: Call, index: Any) -> Any:
+def _index(call: TorchCall, index: Any) -> Any:
     source = call.first
     items = _spelt_out(index, len(source.axes))
     if any(isinstance(item, bool) for item in items):
@@ -70,6 +79,9 @@ def _index(call: Call, index: Any) -> Any:
             axes.append(Axis(1, made_by="inserted"))
         elif isinstance(item, int):
             picks.append((taken[0], item))
+        elif isinstance(item, slice) and (part := _one_block(taken[0], item)) is not None:
+            picks.append((taken[0].parts[0], part))
+            axes.append(taken[0].parts[1])
         elif isinstance(item, slice):
             axes.append(_slice(taken[0], item))
             kept = range(taken[0].size)[item]
@@ -84,16 +96,16 @@ def _index(call: Call, index: Any) -> Any:
         shape = call.result.shape[at : at + call.result.dim() - len(axes)]
         axes[at:at] = _looked_up(lookups, shape)
     time_picked = any(source.run and axis is source.run.time for axis, _ in picks)
-    trace = call.emit(axes, pick=time_picked)
-    readout.samples_chosen(source, trace)
+    trail = call.emit(axes, pick=time_picked)
+    readout.samples_chosen(source, trail)
     if len(picks) > 1:
-        trace.dropped = None
+        trail.dropped = None
     for axis, position in picks:
-        readout.picked(call, trace, axis, position, alone=len(picks) == 1 and not lookups)
+        readout.picked(call, trail, axis, position, alone=len(picks) == 1 and not lookups)
     for axis, kept in slices:
-        readout.sliced(call, trace, axis, kept)
+        readout.sliced(call, trail, axis, kept)
     if len(lookups) == 2:
-        _paired_lookup(call, trace, lookups)
+        _paired_lookup(call, trail, lookups)
     return None
 
 
@@ -112,7 +124,7 @@ def _looked_up(lookups: list, shape: torch.Size) -> list[Axis]:
     return [Axis(size, origin=i) for i, size in enumerate(shape)]
 
 
-def _paired_lookup(call: Call, trace: Trace, lookups: list) -> None:
+def _paired_lookup(call: TorchCall, trail: Trail, lookups: list) -> None:
     """`x[arange(n), chosen]` chooses one entry of the second axis for each of the first."""
     counted = [axis for _, axis, index in lookups if _counts(index)]
     chosen = [axis for _, axis, index in lookups if not _counts(index)]
@@ -123,43 +135,50 @@ def _paired_lookup(call: Call, trace: Trace, lookups: list) -> None:
 
 
 @follows("setitem")
-def setitem(call: Call) -> Any:
+def setitem(call: TorchCall) -> Any:
     call.first.learned |= call.inputs[-1].learned
     call.first.tags -= {UNMASKED}  # the padding may just have been overwritten
     return NotImplemented
 
 
 @follows("unbind")
-def unbind(call: Call) -> None:
+def unbind(call: TorchCall) -> None:
     axes = list(call.first.axes)
-    axis = axes.pop(call.arg(1, "dim", default=0))
-    traces = [call.emit(axes, piece) for piece in call.result]
-    if traces:
-        readout.unbound(call, traces, axis)
+    axis = axes.pop(call.dim())
+    trails = [call.emit(axes, piece) for piece in call.result]
+    if trails:
+        readout.unbound(call, trails, axis)
 
 
-@follows("split chunk tensor_split split_with_sizes")
-def split(call: Call) -> None:
-    for piece in call.result:
-        trace = call.emit(_same_positions(call.first, piece), piece)
-        trace.marks.pop("end of both directions", None)
-
-
-def _same_positions(source: Trace, result: torch.Tensor) -> list[Axis]:
+def _same_positions(source: Trail, result: torch.Tensor) -> list[Axis]:
     return [a if a.size == size else a.resized(size) for a, size in zip(source.axes, result.shape)]
 
 
-@follows("pad interpolate repeat_interleave diff")
-@follows("max_pool1d avg_pool1d adaptive_avg_pool1d adaptive_max_pool1d glu")
+@follows("to type type_as float double half bfloat16 long int bool cpu cuda contiguous clone")
+@follows("detach data requires_grad dropout dropout1d dropout2d alpha_dropout normalize prelu")
+@follows("layer_norm batch_norm group_norm instance_norm rms_norm tril triu log_sigmoid")
+@follows("zeros_like ones_like full_like empty_like rand_like randn_like")
+@follows("pad interpolate diff glu cumsum cumprod logcumsumexp")
+@follows("split chunk tensor_split split_with_sizes")
+@follows("max_pool1d avg_pool1d adaptive_avg_pool1d adaptive_max_pool1d")
 @follows("max_pool2d avg_pool2d adaptive_avg_pool2d adaptive_max_pool2d")
-def resize(call: Call) -> Any:
-    if not isinstance(call.result, torch.Tensor) or call.result.dim() != len(call.first.axes):
-        return NotImplemented
-    return call.emit(_same_positions(call.first, call.result))
+def same_order(call: TorchCall) -> None:
+    """Every axis stays where it is, though its size may change."""
+    source = call.first
+    if call.result is call.tensors[0] and len(call.tensors) == 1 or is_lazy(call.tensors[0]):
+        return
+    if "cum" in call.name and source.axes:
+        readout.mixed(source, source.axes[call.dim()])
+    for result in tensors_in([call.result]):
+        trail = call.emit(_same_positions(source, result), result)
+        if isinstance(call.result, tuple):
+            trail.marks.pop("end of both directions", None)
+        if call.name.endswith("_like"):
+            trail.marks, trail.run, trail.learned = {}, None, False
 
 
 @follows("flip roll")
-def reorder(call: Call) -> Any:
+def reorder(call: TorchCall) -> Any:
     dims = call.kwargs.get("dims", call.args[1 if call.name == "flip" else 2 :])
     axes = list(call.first.axes)
     dims = _dims(dims[0] if isinstance(dims, tuple) and len(dims) == 1 else dims, len(axes))
@@ -167,7 +186,7 @@ def reorder(call: Call) -> Any:
 
 
 @follows("index_select gather take_along_dim")
-def gather(call: Call) -> Any:
+def gather(call: TorchCall) -> Any:
     dim = call.arg(2 if call.name == "take_along_dim" else 1, "dim")
     if dim is None or not call.first.axes:
         return NotImplemented
@@ -183,40 +202,28 @@ def gather(call: Call) -> Any:
 
 
 @follows(JOINS)
-def join(call: Call) -> Any:
-    pieces = [call.trace(tensor) for tensor in call.arg(0, "tensors")]
+def join(call: TorchCall) -> Any:
+    pieces = [call.trail(tensor) for tensor in call.arg(0, "tensors")]
     if len({len(piece.axes) for piece in pieces}) > 1:
         return NotImplemented
-    dim = call.arg(1, "dim", "axis", default=0) % call.result.dim()
+    dim = call.dim()
     axes = [best_known(column) for column in zip(*(piece.axes for piece in pieces))]
     size = call.result.shape[dim]
     if call.name != "stack":
-        axes[dim] = axes[dim].resized(size, made_by="joined")
+        old, axes[dim] = axes[dim], axes[dim].resized(size, made_by="joined")
+        # The same samples again and again: the pieces become an outer axis, merged with them.
+        if dim < len(axes) - 1 and 1 < old.size < size and all(p.axes[dim] is old for p in pieces):
+            axes[dim].parts = (Axis(len(pieces), made_by="stack"), *old.atoms)
         return call.emit(axes)
     if not any(piece.learned for piece in pieces):
         axes = [axis.resized(axis.size, origin=i + (i >= dim)) for i, axis in enumerate(axes)]
     axes.insert(dim, Axis(size, made_by="stack", origin=dim))
-    trace = call.emit(axes)
-    run = trace.run
+    trail = call.emit(axes)
+    run = trail.run
     # The outputs of one cell's steps, stacked, make a time axis.
     if run and run.time.made_by == "cell" and size == run.time.size > 1:
-        axes[dim].cast(TIME, Claim("the stacked steps", call.place))
-        readout.stacked_steps(trace, run, axes[dim], dim)
-    return None
-
-
-@explains(JOINS)
-def explain_join(call: Call) -> Suspicion | None:
-    first = call.first
-    dim = call.arg(1, "dim", "axis", default=0) % max(len(first.axes), 1)
-    for other in call.inputs[1:]:
-        if len(other.axes) != len(first.axes):
-            return final_state.leftover_layers(call, first) or final_state.leftover_layers(
-                call, other
-            )
-        for i, (a, b) in enumerate(zip(first.axes, other.axes)):
-            if a.size != b.size and (i != dim or call.name == "stack"):
-                return explain_clash(call, first, a, other, b)
+        axes[dim].cast(TIME, Claim(call.name, call.place))
+        readout.stacked_steps(trail, run, axes[dim], dim)
     return None
 
 
@@ -228,39 +235,30 @@ def _dims(dim: Any, rank: int) -> set[int]:
 
 @follows("sum mean nansum nanmean prod amax amin max min median argmax argmin")
 @follows("std var logsumexp any all norm linalg_norm linalg_vector_norm")
-def reduce(call: Call) -> Any:
+def reduce(call: TorchCall) -> Any:
     if len(call.inputs) > 1:
         return NotImplemented
     source = call.first
     dims = _dims(call.arg(2 if "norm" in call.name else 1, "dim", "axis"), len(source.axes))
     gone = [axis for i, axis in enumerate(source.axes) if i in dims]
-    for result in call.result if isinstance(call.result, tuple) else [call.result]:
-        axes = [axis for i, axis in enumerate(source.axes) if i not in dims]
-        if result.dim() == len(source.axes):
-            axes = [
-                Axis(1, made_by="inserted") if i in dims else a for i, a in enumerate(source.axes)
-            ]
-        trace = call.emit(axes, result)
-        softmax.summed(call, trace, gone, weighted="weighted" in source.marks)
-        readout.pooled(call, trace, gone)
+    for result in tensors_in([call.result]):
+        axes = [Axis(1, made_by="inserted") if i in dims else a for i, a in enumerate(source.axes)]
+        if result.dim() != len(source.axes):
+            axes = [axis for i, axis in enumerate(source.axes) if i not in dims]
+        trail = call.emit(axes, result)
+        softmax.summed(call, trail, gone, weighted="weighted" in source.marks)
+        readout.pooled(call, trail, gone)
     return None
 
 
 @explains("getitem select gather index_select take_along_dim")
-def explain_index(call: Call) -> Suspicion | None:
+def explain_index(call: TorchCall) -> Suspicion | None:
     source, run = call.first, call.first.run
     if run is None or run.time not in source.axes:
-        return final_state.leftover_layers(call, source) if source.find(LAYERS) else None
+        return final_state.leftover_layers(call, source)
     indices = [tensor for tensor in call.tensors[1:] if tensor.numel() and tensor.dim()]
     if run.batch.size != run.time.size and any(len(i) == run.time.size for i in indices):
-        return readout.swapped(call, source, run, "It is indexed with one entry for each step.")
+        return layout.swapped(call, source, run, "layout-against-index")
     if not source.find(FEATURE) or len(source.axes) < 3:
         return None
-    return call.suspect(
-        "wrong-time-readout",
-        f"This index does not fit the output of {run.name}, which is {source}.",
-        f"Index axis {source.axes.index(run.time)} for a step. A sequence's last step is its "
-        "length minus one.",
-        source,
-        run.time,
-    )
+    return call.suspect("index-misfit", source, run.time, axis=source.axes.index(run.time))

@@ -1,15 +1,17 @@
 """Where a prediction meets its target: the best evidence of what each axis was meant to be."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import torch
 
-from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Trace, without_ones
-from course.shape_doctor.call import Call, explains, follows
-from course.shape_doctor.case import Suspicion
-from course.shape_doctor.rules import final_state, readout, softmax
+from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, without_ones
+from course.shape_doctor.call import EARLIER_DOUBTS, TorchCall, explains, follows
+from course.shape_doctor.evidence import Suspicion, Trail
+from course.shape_doctor.rules import final_state, layout, softmax
 from course.shape_doctor.rules.weights import channels_last
+from course.shape_doctor.wording import wording
 
 _PAIRED = (
     "mse_loss l1_loss smooth_l1_loss huber_loss binary_cross_entropy kl_div "
@@ -18,13 +20,13 @@ _PAIRED = (
 _CLASSIFYING = "cross_entropy nll_loss"
 
 
-def _pair(call: Call) -> tuple[Trace, Trace]:
-    prediction, target = call.trace(call.arg(0, "input")), call.trace(call.arg(1, "target"))
+def _pair(call: TorchCall) -> tuple[Trail, Trail]:
+    prediction, target = call.trail(call.arg(0, "input")), call.trail(call.arg(1, "target"))
     return (target, prediction) if target.learned > prediction.learned else (prediction, target)
 
 
 @follows(_PAIRED)
-def paired_loss(call: Call) -> Any:
+def paired_loss(call: TorchCall) -> Any:
     prediction, target = _pair(call)
     _meet(call, prediction, target, prediction.axes)
     if prediction.shape == target.shape:
@@ -34,11 +36,12 @@ def paired_loss(call: Call) -> Any:
     if "squeezed" in prediction.marks and len(prediction.axes) < len(target.axes):
         call.accuse(prediction.marks["squeezed"])
     elif not harmless and target.axes and not _spread_on_purpose(prediction, target):
-        call.accuse(compare(call, prediction, target))
+        same_rank = len(prediction.axes) == len(target.axes)
+        call.accuse((explain_mismatch if same_rank else compare)(call, prediction, target))
     return NotImplemented
 
 
-def _spread_on_purpose(prediction: Trace, target: Trace) -> bool:
+def _spread_on_purpose(prediction: Trail, target: Trail) -> bool:
     """The target was given an axis of size one just where the prediction has more entries."""
     if len(prediction.axes) != len(target.axes):
         return False
@@ -47,15 +50,15 @@ def _spread_on_purpose(prediction: Trace, target: Trace) -> bool:
 
 
 @follows(_CLASSIFYING)
-def classifying_loss(call: Call) -> Any:
-    scores, target = call.trace(call.arg(0, "input")), call.trace(call.arg(1, "target"))
+def classifying_loss(call: TorchCall) -> Any:
+    scores, target = call.trail(call.arg(0, "input")), call.trail(call.arg(1, "target"))
     position = min(1, len(scores.axes) - 1)
     classes, last = scores.axes[position], scores.axes[-1]
     rows = scores.axes[:position] + scores.axes[position + 1 :]
     soft = scores.shape == target.shape
     classes_last = len(rows) > 1 and last.role == FEATURE and classes.role != FEATURE
     if classes_last and (classes.size == last.size or (soft and classes.role == TIME)):
-        call.accuse(channels_last(call, scores, "classes"))
+        call.accuse(channels_last(call, scores, "classes-last"))
     softmax.chosen_from(call, scores, classes)
     _meet(call, scores, target, scores.axes if soft else rows)
     return call.emit(rows if call.result.dim() else (), main=scores)
@@ -63,16 +66,18 @@ def classifying_loss(call: Call) -> Any:
 
 @follows("cosine_similarity pairwise_distance cdist bilinear ctc_loss triplet_margin_loss")
 @follows("cosine_embedding_loss margin_ranking_loss multi_margin_loss")
-def other_comparison(call: Call) -> Any:
-    for trace in call.inputs:
-        call.use(trace)
+def other_comparison(call: TorchCall) -> Any:
+    call.case.saw_loss = True
+    for trail in call.inputs:
+        call.use(trail)
     return NotImplemented
 
 
-def written_by_hand(call: Call, result: Trace, prediction: Trace, target: Trace) -> None:
+def written_by_hand(call: TorchCall, result: Trail, prediction: Trail, target: Trail) -> None:
     """Arithmetic between a model's output and plain data, which may be the start of a loss."""
     if call.name not in ("sub", "mul", "eq"):
         return
+    call.case.saw_loss |= call.name == "sub"
     if prediction.shape == target.shape and call.name == "sub":
         result.marks.pop("crossed", None)  # every pair has a target, so the pairs were meant
     scores = call.name != "mul" or "softmax" in prediction.marks or _one_value_a_row(prediction)
@@ -93,14 +98,15 @@ def written_by_hand(call: Call, result: Trace, prediction: Trace, target: Trace)
             result.marks["crossed"] = suspicion
 
 
-def _one_value_a_row(trace: Trace) -> bool:
-    return all(axis.role != FEATURE or axis.size == 1 for axis in trace.axes)
+def _one_value_a_row(trail: Trail) -> bool:
+    return all(axis.role != FEATURE or axis.size == 1 for axis in trail.axes)
 
 
 def _meet(
-    call: Call, prediction: Trace, target: Trace, rows: tuple[Axis, ...], use: bool = True
+    call: TorchCall, prediction: Trail, target: Trail, rows: tuple[Axis, ...], use: bool = True
 ) -> None:
     """The shapes fit. Do the axes that they pair up mean the same?"""
+    call.case.saw_loss = True
     if use:
         call.use(prediction)
         call.use(target)
@@ -111,6 +117,8 @@ def _meet(
         run.all_steps_read = True
     if tuple(axis.size for axis in rows) != target.shape:
         return
+    if run and prediction.holds(run.time) and "batch dropped" not in prediction.marks:
+        call.accuse(layout.rows_against_targets(call, prediction, run))
     call.accuse(_steps_for_samples(call, prediction, target))
     call.accuse(_crossed_order(call, prediction, target, rows))
     sample = prediction.marks.get("state sample")
@@ -118,36 +126,32 @@ def _meet(
         call.accuse(sample)
 
 
-def _steps_for_samples(call: Call, prediction: Trace, target: Trace) -> Suspicion | None:
+def _steps_for_samples(call: TorchCall, prediction: Trail, target: Trail) -> Suspicion | None:
     """The batch axis was dropped, and the steps are matched with one target each."""
     dropped = prediction.marks.get("batch dropped")
     run = dropped.run if dropped else None
     if dropped is None or run is None or not prediction.holds(run.time):
         return None
-    if target.dropped == (run.batch.size, dropped.index) or target.find(TIME) and target.dropped:
+    index = dropped.facts["picked"]
+    if target.dropped == (run.batch.size, index) or target.find(TIME) and target.dropped:
         return None  # the targets were cut down in the same way
     # Averaging predictions over a batch is sound; a summary is taken before the head.
-    if dropped.index != -1 and prediction.marks.get("summary") is not dropped:
+    if index != -1 and prediction.marks.get("summary") is not dropped:
         return None
-    if dropped.index == 0 and run.causal:
+    if index == 0 and run.causal:
         return None
     if "unpacked" in prediction.marks:
         return prediction.marks["unpacked"]
     if run.batch.sure or (run.batch.size == run.time.size and not run.looks_swapped):
         return dropped
-    suspicion = readout.swapped(
-        call,
-        prediction,
-        run,
-        f"But line {dropped.place.lineno} summarises along the axis that it takes as batch, and "
-        f"the {run.time.size} supposed steps meet one target each.",
+    line = dropped.place.lineno
+    return layout.swapped(
+        call, prediction, run, "layout-against-summary", holds=dropped.holds, line=line
     )
-    suspicion.holds = dropped.holds
-    return suspicion
 
 
 def _crossed_order(
-    call: Call, prediction: Trace, target: Trace, rows: tuple[Axis, ...]
+    call: TorchCall, prediction: Trail, target: Trail, rows: tuple[Axis, ...]
 ) -> Suspicion | None:
     """The same number of rows on both sides, but batch and time in opposite orders."""
     if not rows:
@@ -161,35 +165,19 @@ def _crossed_order(
     by_role = all(a.role == b.role and b.sure for a, b in zip(ours[::-1], theirs))
     if not (by_size or by_role):
         return None
-    return prediction.marks.get("unpacked") or call.suspect(
-        "view-instead-of-permute" if rows[0].parts else "batch-first-mismatch",
-        f"The predictions are ordered by {ours[0]} and then {ours[1]}, but the targets the other "
-        "way round, so each prediction meets another's target.",
-        "Transpose one of them, before any flattening, so that both have the same order.",
-        prediction,
-        *ours,
-    )
+    code = "rows-in-other-order" if rows[0].parts else "targets-in-other-order"
+    crossed = call.suspect(code, prediction, *ours, first=ours[0], second=ours[1])
+    return prediction.marks.get("unpacked", crossed)
 
 
-def _ones(call: Call, prediction: Trace, target: Trace) -> Suspicion:
-    try:
-        spread = tuple(torch.broadcast_shapes(prediction.shape, target.shape))
-    except RuntimeError:
-        spread = ()
-    crossed = call.result is not None and prod(spread) > prod(prediction.shape)
-    effect = f" They broadcast to {spread}: every prediction meets every target." * crossed
-    return call.suspect(
-        "target-shape-mismatch",
-        f"The prediction is {prediction} and the target {target}, which differ by an axis of "
-        f"size one.{effect}",
-        "Make the shapes agree: squeeze the one with the extra axis, or unsqueeze the other.",
-        prediction,
-        *([axis for axis in prediction.axes if axis.size == 1] or prediction.axes),
-    )
+def _ones(call: TorchCall, prediction: Trail, target: Trail) -> Suspicion:
+    code = "target-extra-one" if call.result is None else "target-broadcast"
+    ones = [axis for axis in prediction.axes if axis.size == 1]
+    return call.suspect(code, prediction, *(ones or prediction.axes), other=target.axes)
 
 
 def _extra_axis(
-    call: Call, prediction: Trace, target: Trace, rows: tuple[Axis, ...]
+    call: TorchCall, prediction: Trail, target: Trail, rows: tuple[Axis, ...]
 ) -> Suspicion | None:
     """Without its layers, or without its steps, the prediction would fit the target."""
     for role in (LAYERS, TIME):
@@ -200,19 +188,12 @@ def _extra_axis(
             continue
         if role == LAYERS:
             return final_state.leftover_layers(call, prediction)
-        return call.suspect(
-            "wrong-time-readout",
-            f"The prediction {prediction} still has every step, but the target {target} has "
-            "one entry for each sample.",
-            "Summarise each sequence before the head, with its last step or a mean over time.",
-            prediction,
-            extra,
-        )
+        return call.suspect("every-step-kept", prediction, extra, other=target.axes)
     return None
 
 
 def compare(
-    call: Call, prediction: Trace, target: Trace, rows: tuple[Axis, ...] | None = None
+    call: TorchCall, prediction: Trail, target: Trail, rows: tuple[Axis, ...] | None = None
 ) -> Suspicion | None:
     """Why a prediction, or its `rows` without the classes, does not fit the target."""
     rows = prediction.axes if rows is None else rows
@@ -232,26 +213,38 @@ def compare(
     if run and theirs and prediction.holds(run.batch) and run.batch.size != run.time.size:
         pair = [a.size for a in rows if a in (run.batch, run.time)]
         if theirs[: len(pair)] == pair[::-1] if len(pair) == 2 else theirs[0] == run.time.size:
-            evidence = f"So the prediction is {prediction}, but the target is {target}."
-            return marks.get("unpacked") or readout.swapped(call, prediction, run, evidence)
-    layers = prediction.find(LAYERS)
-    return final_state.leftover_layers(call, prediction) if layers and layers.size > 1 else None
+            return marks.get("unpacked") or layout.swapped(call, prediction, run, other=target.axes)
+    if "pooled" in marks and marks["pooled"].axes[0].size in target.shape[:1]:
+        return replace(marks["pooled"], wording=wording("samples-pooled"), holds=None)
+    layers, time = prediction.find(LAYERS), prediction.find(TIME)
+    if layers and layers.size > 1:
+        return final_state.leftover_layers(call, prediction)
+    differing = [axis for axis, size in zip(rows, target.shape) if axis.size != size]
+    if time and len(differing) == 1 and time in (differing[0], *differing[0].parts):
+        longer = call.suspect("target-length", prediction, time, other=target.axes)
+        return call.carried(*EARLIER_DOUBTS) or longer
+    return None
+
+
+def explain_mismatch(call: TorchCall, prediction: Trail, target: Trail) -> Suspicion:
+    cause = compare(call, prediction, target) or call.carried(*EARLIER_DOUBTS)
+    return cause or call.suspect("target", prediction, *prediction.axes[-1:], other=target.axes)
 
 
 @explains(_PAIRED)
-def explain_paired(call: Call) -> Suspicion | None:
+def explain_paired(call: TorchCall) -> Suspicion | None:
     prediction, target = _pair(call)
-    return None if prediction.shape == target.shape else compare(call, prediction, target)
+    return None if prediction.shape == target.shape else explain_mismatch(call, prediction, target)
 
 
 @explains(_CLASSIFYING)
-def explain_classifying(call: Call) -> Suspicion | None:
-    scores, target = call.trace(call.arg(0, "input")), call.trace(call.arg(1, "target"))
+def explain_classifying(call: TorchCall) -> Suspicion | None:
+    scores, target = call.trail(call.arg(0, "input")), call.trail(call.arg(1, "target"))
     if len(scores.axes) < 2:
         return scores.marks.get("unbatched")
     if len(scores.axes) > 2 and scores.axes[1].role != FEATURE:
         if scores.shape[:-1] == target.shape:
-            return channels_last(call, scores, "classes")
+            return channels_last(call, scores, "classes-last")
         if scores.axes[0].role == LAYERS:
             return final_state.leftover_layers(call, scores)
     classes = scores.axes[1] if scores.axes[1].role == FEATURE else scores.axes[-1]

@@ -1,163 +1,129 @@
-"""Failed products, joins and broadcasts where one change of an axis would make the shapes fit."""
+"""Two tensors that had to fit in a broadcast, a join or a product, and do not."""
 
-from itertools import combinations
+from itertools import combinations, product
 
-from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, Trace
-from course.shape_doctor.call import Call
-from course.shape_doctor.case import Suspicion
+from course.shape_doctor.axes import BATCH, FEATURE, TIME, Axis
+from course.shape_doctor.call import EARLIER_DOUBTS, TorchCall, explains
+from course.shape_doctor.evidence import Suspicion, Trail
+from course.shape_doctor.rules import final_state, layout, losses
+from course.shape_doctor.rules.attention import sized_from_batch
+from course.shape_doctor.rules.weights import twice_as_wide, wrong_width
 
 JOINS = "cat concat concatenate stack"
+Clashes = dict[int, tuple[Axis, Axis]]
 
 
-def product(call: Call, left: Trace, right: Trace, inner: Axis) -> Suspicion:
-    """The inner sizes of a matrix product differ."""
-    last = left.axes[-1]
-    rows = left.shape[-2] if len(left.axes) > 1 and left.axes[-2].role != BATCH else None
-    hint = ""
-    if len(right.axes) > 1 and last.size == right.shape[-1]:
-        hint = f" The axis of {last.size} is last in both."
-        fix = "Transpose the weights and put the data on the left, as in x @ w.T."
-        if right.run or min(len(left.axes), len(right.axes)) > 2:
-            fix = "Transpose the second tensor's last two axes, as in a @ b.transpose(-2, -1)."
-    elif rows == inner.size:
-        hint = f" The first tensor has its axis of {rows} one place too early."
-        fix = "Transpose the first tensor's last two axes, or drop the transpose that it has."
-    elif rows == right.shape[-1]:
-        hint = " They would fit the other way round."
-        fix = "Swap the two tensors: the data goes on the left."
-    else:
-        fix = f"Check that these two belong together: the first needs weights for {last.size}."
-    message = (
-        f"{call.title} multiplies {left} by {right}, so the inner sizes must agree, but they are "
-        f"{last.size} and {inner.size}.{hint}"
-    )
-    return call.suspect("feature-size-mismatch", message, fix, left, last)
-
-
-def broadcast(call: Call, big: Trace, small: Trace) -> Suspicion | None:
-    """`small` has no more axes than `big`, and the two do not broadcast."""
-    start = f"{call.title} lines {small} up with {big} from the right"
-    if len(small.axes) < len(big.axes):
-        return lacking_axes(call, big, small) or lacking_axes(call, big, small, by_size=True)
-    clashes = [
-        i for i, pair in enumerate(zip(big.shape, small.shape)) if 1 != min(pair) != max(pair)
-    ]
-    if len(clashes) == 2:
-        return _swapped(call, big, small, *clashes)
-    ends = [*big.axes[-1:], *small.axes[-1:]]
-    if clashes == [len(big.axes) - 1] and FEATURE in (axis.role for axis in ends):
-        message = f"{start}, but one has {ends[0].size} features and the other {ends[1].size}."
-        fix = "Give both the same number of features, with a Linear if need be."
-        return call.suspect("feature-size-mismatch", message, fix, big, *ends)
+@explains(f"elementwise {JOINS}")
+def explain_misfit(call: TorchCall) -> Suspicion | None:
+    joins = call.name in JOINS.split()
+    joined = call.dim() if joins and call.name != "stack" else None
+    for pair in product(call.inputs[:2], call.inputs[1:]):
+        big, small = sorted(pair, key=lambda trail: -len(trail.axes))
+        extra = len(big.axes) - len(small.axes)
+        clashes = {
+            i: (a, b)
+            for i, (a, b) in enumerate(zip(big.axes[extra:], small.axes), extra)
+            if a.size != b.size and i != joined and (joins or 1 not in (a.size, b.size))
+        }
+        if joins and extra:
+            cause = final_state.leftover_layers(call, big, small)
+            cause = cause or _lacking_axes(call, big, small, joined=joined)
+            return cause or _lacking_axes(call, big, small, by_size=True, joined=joined)
+        if clashes:
+            return _by_history(call, big, small, clashes) or _by_shape(call, big, small, clashes)
     return None
 
 
-def lacking_axes(call: Call, big: Trace, small: Trace, by_size: bool = False) -> Suspicion | None:
+def _by_history(call: TorchCall, big: Trail, small: Trail, clashes: Clashes) -> Suspicion | None:
+    """A cause that shows in where the axes came from."""
+    prediction, target = (big, small) if big.learned else (small, big)
+    against_target = prediction.learned > target.learned and call.name not in JOINS.split()
+    if against_target and call.name in ("sub", "eq"):
+        return losses.explain_mismatch(call, prediction, target)
+    a, b = clashes[max(clashes)]
+    cause = _lacking_axes(call, big, small) or _clash(call, big, a, small, b)
+    cause = cause or (losses.compare(call, prediction, target) if against_target else None)
+    return cause or call.carried(*EARLIER_DOUBTS)
+
+
+def _by_shape(call: TorchCall, big: Trail, small: Trail, clashes: Clashes) -> Suspicion | None:
+    """The one change that would make the shapes fit."""
+    if lacking := _lacking_axes(call, big, small, by_size=True):
+        return lacking
+    axes = [axis for pair in clashes.values() for axis in pair]
+    roles, sizes = {axis.role for axis in axes} - {None}, [axis.size for axis in axes]
+    i, j, rank = min(clashes), max(clashes), len(big.axes)
+    if len(clashes) == 2 and sizes == sizes[::-1]:
+        first_two = j == 1 and FEATURE not in roles and (rank > 2 or TIME in roles)
+        code = "opposite-orders" if first_two else "opposite-channels"
+        return call.suspect(code, big, *axes, other=small.axes, i=i, j=j)
+    # Where no layer has given the axis a role, take the usual order: batch, time, feature.
+    roles = roles or {BATCH if i == 0 else FEATURE if i == rank - 1 else TIME}
+    if i != j or not roles & {TIME, FEATURE}:
+        return None
+    code = "lengths-differ" if TIME in roles else "features-differ"
+    return call.suspect(code, big, *axes, other=small.axes, axis=i)
+
+
+def _lacking_axes(
+    call: TorchCall, big: Trail, small: Trail, by_size: bool = False, joined: int | None = None
+) -> Suspicion | None:
     """There is just one way to find the axes of `small` among those of `big`."""
 
-    def matches(own: Axis, other: Axis) -> bool:
-        return own.size in (1, other.size) if by_size else own is other
+    def matches(own: Axis, i: int) -> bool:
+        return (own.size in (1, big.shape[i]) or i == joined) if by_size else own is big.axes[i]
 
     rank = len(big.axes)
-    places = [
-        kept
-        for kept in combinations(range(rank), len(small.axes))
-        if all(matches(axis, big.axes[i]) for axis, i in zip(small.axes, kept))
-    ]
+    ways = combinations(range(rank), len(small.axes))
+    places = [kept for kept in ways if all(map(matches, small.axes, kept))]
     if len(places) != 1 or len(small.axes) == rank:
         return None
-    index = ", ".join(":" if i in places[0] else "None" for i in range(rank))
-    shape = tuple(small.shape[places[0].index(i)] if i in places[0] else 1 for i in range(rank))
-    pooled = small.dropped is not None and small.dropped[1] is None
-    return call.suspect(
-        "missing-input-axis",
-        f"{call.title} lines {small} up with {big} from the right, so the wrong axes meet. "
-        f"As {shape} it would fit.",
-        f"Index the smaller tensor with [{index}]"
-        + (", or reduce with keepdim=True." if pooled else "."),
-        small,
-        *small.axes,
-    )
+    sizes = dict(zip(places[0], small.shape))
+    index = ", ".join(":" if i in sizes else "None" for i in range(rank))
+    wanted = tuple(sizes.get(i, 1) for i in range(rank))
+    code = "lacks-axis" if joined is None else "piece-lacks-axis"
+    return call.suspect(code, small, *small.axes, other=big.axes, wanted=wanted, index=index)
 
 
-def _swapped(call: Call, a: Trace, b: Trace, i: int, j: int) -> Suspicion | None:
-    if (a.shape[i], a.shape[j]) != (b.shape[j], b.shape[i]):
+def _clash(call: TorchCall, x: Trail, a: Axis, y: Trail, b: Axis) -> Suspicion | None:
+    """Axis `a` of `x` had to match axis `b` of `y`, and does not."""
+    for data, own, other, theirs in ((x, a, y, b), (y, b, x, a)):
+        features = own is data.axes[-1] and own.role != TIME
+        if features and (suspicion := twice_as_wide(call, data, own, theirs.size)):
+            return suspicion
+        run = data.run
+        order = [axis.size for axis in data.axes if run and axis in (run.batch, run.time)]
+        opposite = len(order) == 2 and list(other.shape[:2]) == order[::-1] != order
+        if run and (opposite or {own, theirs} == {run.batch, run.time}):
+            return data.marks.get("unpacked") or layout.swapped(call, data, run, other=other.axes)
+        batch = data.find(BATCH) or next((axis for axis in data.axes if axis.origin == 0), None)
+        square = len(other.axes) > 1 and other.shape[-1] == other.shape[-2]
+        counted = square or (theirs.made_by in ("arange", "prefix") and theirs.role != BATCH)
+        batch_sized = batch is not None and own is not batch and theirs.size == batch.size
+        if counted and batch_sized and own.role != FEATURE:
+            return sized_from_batch(call, other, theirs, own)
+        starts = any(axis.made_by == "zeros" for axis in other.path[0].axes) or other.learned
+        rows = len(data.axes) == len(other.axes) == 2 and own is data.axes[0]
+        if rows and starts and data.dropped and not other.dropped:
+            return call.suspect("state-batch", other, theirs, other=data.axes)
+    return final_state.leftover_layers(call, x, y)
+
+
+@explains("matmul mm bmm mv addmm baddbmm")
+def explain_matmul(call: TorchCall) -> Suspicion | None:
+    left, right = call.inputs[1:3] if "add" in call.name else call.inputs[:2]
+    if "bmm" in call.name and not len(left.axes) == len(right.axes) == 3:
         return None
-    roles = {trace.axes[k].role for trace in (a, b) for k in (i, j)}
-    layout = j == 1 and FEATURE not in roles and (len(a.axes) > 2 or TIME in roles)
-    return call.suspect(
-        "batch-first-mismatch" if layout else "channel-axis-order",
-        f"{call.title} gets {a} and {b}, which have axes {i} and {j} in opposite orders.",
-        f"Bring one of them into the other's order with transpose({i}, {j}).",
-        a,
-        a.axes[i],
-        a.axes[j],
-    )
-
-
-def join(call: Call) -> Suspicion | None:
-    """The pieces of a `cat` or `stack` differ where they must agree."""
-    other = next((piece for piece in call.inputs if piece.shape != call.first.shape), None)
-    if other is None:
-        return None
-    big, small = sorted((call.first, other), key=lambda piece: -len(piece.axes))
-    rank, dim = len(big.axes), call.arg(1, "dim", "axis", default=0)
-    if call.name != "stack" and not -rank <= dim < rank:
-        return None
-    dim = None if call.name == "stack" else dim % rank
-    if len(small.axes) < rank:
-        return _piece_lacks_axis(call, big, small, dim)
-    differing = [i for i in range(rank) if big.shape[i] != small.shape[i]]
-    if len(differing) == 1 and differing[0] != dim:
-        return _joined_elsewhere(call, big, small, differing[0], dim)
-    misfits = [i for i in differing if i != dim]
-    return _swapped(call, big, small, *misfits) if len(misfits) == 2 else None
-
-
-def _piece_lacks_axis(call: Call, big: Trace, small: Trace, dim: int | None) -> Suspicion | None:
-    if dim is None or len(small.axes) + 1 != len(big.axes):
-        return None
-
-    def fits(at: int) -> bool:
-        sizes = (*small.shape[:at], 1, *small.shape[at:])
-        return all(sizes[i] == size for i, size in enumerate(big.shape) if i not in (at, dim))
-
-    places = [at for at in range(len(big.axes)) if fits(at)]
-    if len(places) != 1:
-        return None
-    at = places[0]
-    repeat = f", then expand it to {big.shape[at]}" if at != dim and big.shape[at] > 1 else ""
-    return call.suspect(
-        "missing-input-axis",
-        f"{call.title} never broadcasts, and {small} has one axis fewer than {big}.",
-        f"Give the smaller piece that axis with unsqueeze({at}){repeat}.",
-        small,
-        *small.axes,
-    )
-
-
-def _joined_elsewhere(call: Call, a: Trace, b: Trace, at: int, dim: int | None) -> Suspicion | None:
-    """The pieces differ on one axis only, and it is not the one that they are joined along."""
-    axes, rank = (a.axes[at], b.axes[at]), len(a.axes)
-    roles = {axis.role for axis in axes}
-    if at == rank - 1 > 0 and not roles & {TIME, BATCH}:
-        kind = "feature-size-mismatch"
-    elif dim is None:
-        return None  # sequences of different lengths want padding, and not another axis
-    elif rank == 3 and {at, dim} == {0, 1} and not roles & {FEATURE, LAYERS}:
-        kind = "batch-first-mismatch"
-    elif at > 0:
-        kind = "channel-axis-order"
-    else:
-        return None
-    rule = "every axis" if dim is None else f"every axis but axis {dim}, along which it joins"
-    fix = f"To put them end to end on that axis, use torch.cat with dim={at}."
-    if 1 in (axis.size for axis in axes):
-        fix += " To repeat the single entry, expand it first."
-    return call.suspect(
-        kind,
-        f"{call.title} needs its pieces to agree on {rule}. {a} and {b} differ on axis {at}.",
-        fix,
-        a,
-        *axes,
-    )
+    inner = right.axes[-2 if len(right.axes) > 1 else 0]
+    if left.shape[-1] == inner.size:
+        batched = len(left.axes) == len(right.axes) == 3
+        return _clash(call, left, left.axes[0], right, right.axes[0]) if batched else None
+    transposed = left.shape[-1] == right.shape[-1]
+    code = "product-needs-transpose" if transposed else "product"
+    plain = call.suspect(code, left, left.axes[-1], other=right.axes, wanted=inner.size)
+    if transposed:
+        return plain
+    if right.is_weights or (len(right.axes) <= 2 and right.run is None):
+        cause = wrong_width(call, left, inner.size)
+        return cause if cause and cause.kind != plain.kind else plain
+    return _clash(call, left, left.axes[-1], right, inner) or plain

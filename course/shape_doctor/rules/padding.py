@@ -10,15 +10,14 @@ from course.shape_doctor.axes import (
     UNMASKED,
     Axis,
     Claim,
-    Run,
-    Step,
-    Trace,
+    Hop,
+    LayerRun,
     padded_step,
     unknown_axes,
 )
-from course.shape_doctor.call import Call, explains, follows
-from course.shape_doctor.case import Suspicion
-from course.shape_doctor.rules import readout
+from course.shape_doctor.call import TorchCall, explains, follows
+from course.shape_doctor.evidence import Suspicion, Trail
+from course.shape_doctor.rules.layout import swapped
 
 
 def _ordered(batch: Axis, time: Axis, batch_first: bool) -> tuple[Axis, Axis]:
@@ -36,84 +35,72 @@ def _ends_in_padding(blank: torch.Tensor) -> bool:
     return ragged and not (blank[:, :-1] & ~blank[:, 1:]).any()
 
 
-def _notice(blank: torch.Tensor, trace: Trace) -> None:
-    if _ends_in_padding(blank):
-        trace.axes[1].padded = trace.shape[0]
-    elif _ends_in_padding(blank.T):
-        trace.axes[0].padded = trace.shape[1]
-
-
-def _notice_step(step: torch.Tensor, trace: Trace, blanks: Callable[..., torch.Tensor]) -> None:
-    """A loop hands over one step at a time, as a view of the batch, where the padding shows."""
-    batch = step._base
-    if batch is not None and batch.dim() == step.dim() + 1 and blanks(step).any():
+def _notice(x: torch.Tensor, trail: Trail, blanks: Callable[..., torch.Tensor]) -> None:
+    """Mark the padding in a batch, or in one step of it. `blanks` finds the empty steps."""
+    blank, batch = blanks(x), x._base
+    if blank.dim() == 2 and _ends_in_padding(blank):
+        trail.axes[1].padded = trail.shape[0]
+    elif blank.dim() == 2 and _ends_in_padding(blank.T):
+        trail.axes[0].padded = trail.shape[1]
+    elif blank.dim() == 1 and batch is not None and batch.dim() == x.dim() + 1 and blank.any():
+        # A loop hands over one step at a time, as a view of the batch, where the padding shows.
         table = blanks(batch)
         if _ends_in_padding(table) or _ends_in_padding(table.T):
-            trace.tags |= {padded_step(len(step))}
+            trail.tags |= {padded_step(len(x))}
 
 
-def notice_blank_step(x: torch.Tensor, trace: Trace) -> None:
-    if x.dim() == 2 and x.shape[-1] > 1 and not (x.is_meta or trace.learned):
-        _notice_step(x, trace, lambda values: ~values.any(-1))
-
-
-def notice_blank_steps(x: torch.Tensor, trace: Trace) -> None:
+def notice_blank_steps(x: torch.Tensor, trail: Trail) -> None:
     """Padding that was added by hand, or before the block, shows as steps of zeros."""
     # One reading can really be zero, so a single feature counts only in a hand-filled batch.
-    if x.shape[-1] == 1 and not any(axis.made_by == "zeros" for axis in trace.axes):
+    telling = x.shape[-1] > 1 or x.dim() == 3 and any(a.made_by == "zeros" for a in trail.axes)
+    if x.is_meta or not (telling and x.numel()) or x.dim() < 3 and trail.learned:
         return
-    x = x.detach()
-    if x.numel() and not x.is_meta and not (x[:, -1].any(-1).all() and x[-1].any(-1).all()):
-        _notice(~x.any(-1), trace)
+    if x.dim() < 3 or not (x[:, -1].any(-1).all() and x[-1].any(-1).all()):
+        _notice(x, trail, lambda values: ~values.any(-1))
 
 
-def notice_padding_tokens(tokens: torch.Tensor, trace: Trace, padding_id: int | None) -> None:
+def notice_padding_tokens(tokens: torch.Tensor, trail: Trail, padding_id: int | None) -> None:
     if tokens.is_meta:
         return
-    if tokens.dim() == 1 and padding_id is not None:
-        _notice_step(tokens, trace, lambda ids: ids == padding_id)
-    elif tokens.dim() == 2:
-        blank = tokens == (padding_id or 0)
-        if padding_id is not None or blank.sum() > 2:
-            _notice(blank, trace)
+    if padding_id is not None or tokens.dim() == 2 and (tokens == 0).sum() > 2:
+        _notice(tokens, trail, lambda ids: ids == (padding_id or 0))
 
 
 @follows("pad_sequence")
-def pad_sequence(call: Call) -> None:
+def pad_sequence(call: TorchCall) -> None:
     batch_first = call.arg(1, "batch_first", default=False)
-    lengths = [trace.shape[0] for trace in call.inputs]
+    lengths = [trail.shape[0] for trail in call.inputs]
     claim = Claim("pad_sequence", call.place, sure=True, batch_first=batch_first)
     padded = len(set(lengths)) > 1 and call.arg(3, "padding_side", default="right") == "right"
     batch = Axis(len(lengths), BATCH, claim)
     time = Axis(max(lengths), TIME, claim, padded=batch.size if padded else 0)
     axes = (*_ordered(batch, time, batch_first), *unknown_axes(call.result.shape)[2:])
-    call.emit(axes).path = (Step(call.name, call.place, axes),)
+    call.emit(axes).path = (Hop(call.name, call.place, axes),)
 
 
-def _packing(call: Call) -> Run:
+def _packing(call: TorchCall) -> LayerRun:
     batch_first = call.arg(2, "batch_first")
     batch, time = _ordered(call.first.axes[0], call.first.axes[1], batch_first)
-    return Run("pack_padded_sequence", call.place, batch, time, batch_first)
+    return LayerRun("pack_padded_sequence", call.place, batch, time, batch_first)
 
 
 @explains("pack_padded_sequence")
-def explain_packing(call: Call) -> Suspicion | None:
+def explain_packing(call: TorchCall) -> Suspicion | None:
     run, lengths = _packing(call), call.tensors[1]
     if run.batch.role == TIME and run.time.role == BATCH and run.time.sure:
-        return readout.swapped(call, call.first, run, f"The data is {call.first}.")
+        return swapped(call, call.first, run, "layout-against-data")
     # Sorting by length may already have cut the supposed batch axis down to size.
     fits = len(lengths) == run.batch.size and lengths.max() <= run.time.size
     cut = call.first.path[-1].operation == "index_select" and run.batch.made_by == "selection"
     if (not fits or cut) and len(lengths) == run.time.size:
-        evidence = f"But there are {len(lengths)} lengths, the longest {int(lengths.max())}."
         if cut:
             run.batch = call.first.path[-2].axes[0 if run.batch_first else 1]
-        return readout.swapped(call, call.first, run, evidence)
+        return swapped(call, call.first, run, "layout-against-lengths", lengths=len(lengths))
     return None
 
 
 @follows("pack_padded_sequence")
-def pack(call: Call) -> None:
+def pack(call: TorchCall) -> None:
     call.use(call.first)
     call.accuse(explain_packing(call))
     run, lengths = _packing(call), call.tensors[1]
@@ -125,7 +112,7 @@ def pack(call: Call) -> None:
 
 
 @follows("pad_packed_sequence")
-def unpack(call: Call) -> None:
+def unpack(call: TorchCall) -> None:
     source, (padded, lengths) = call.first, call.result
     batch_first = call.arg(2, "batch_first")
     claim = Claim(call.name, call.place, sure=True, batch_first=batch_first)
@@ -134,21 +121,15 @@ def unpack(call: Call) -> None:
     time = Axis(steps, TIME, claim, padded=batch.size if (lengths < steps).any() else 0)
     if source.packed:
         batch.family, time.family = source.packed.batch.family, source.packed.time.family
-    trace = call.emit([*_ordered(batch, time, batch_first), *source.axes[1:]], padded)
-    trace.packed = None
+    trail = call.emit([*_ordered(batch, time, batch_first), *source.axes[1:]], padded)
+    trail.packed = None
     if source.run:
-        run = trace.run = source.run
+        run = trail.run = source.run
         run.batch, run.time, run.padded = batch, time, bool(time.padded)
         run.output_read = True
         if time.padded:
-            trace.tags |= {UNMASKED}
+            trail.tags |= {UNMASKED}
     if source.packed and source.packed.batch_first != batch_first:
-        trace.marks["unpacked"] = call.suspect(
-            "batch-first-mismatch",
-            f"The batch was packed with batch_first={not batch_first} and is unpacked with "
-            f"batch_first={batch_first}, so it comes back as {trace}.",
-            f"Give pad_packed_sequence batch_first={not batch_first} too.",
-            trace,
-            batch,
-            time,
+        trail.marks["unpacked"] = call.suspect(
+            "unpacked-other-way", trail, batch, time, setting=not batch_first
         )

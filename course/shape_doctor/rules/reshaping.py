@@ -1,101 +1,75 @@
 """Operations that reorder, add, remove, merge or split axes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from math import prod
+from operator import mul
 from typing import Any
 
-from course.shape_doctor.axes import (
-    BATCH,
-    FEATURE,
-    LAYERS,
-    TIME,
-    Axis,
-    Trace,
-    describe,
-    without_ones,
-)
-from course.shape_doctor.call import Call, explains, follows
-from course.shape_doctor.case import Suspicion
+import torch
+
+from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME, Axis, without_ones
+from course.shape_doctor.call import TorchCall, explains, follows
+from course.shape_doctor.evidence import Suspicion, Trail
 from course.shape_doctor.rules import final_state
-from course.shape_doctor.rules.weights import FLATTEN_FIX, twice_as_wide
+from course.shape_doctor.rules.weights import twice_as_wide
 
 _RESHAPES = "view reshape view_as reshape_as flatten unflatten ravel"
 
 
-def _numbers(call: Call) -> list[int]:
+def _numbers(call: TorchCall) -> list[int]:
     given = [*call.args[1:], *call.kwargs.values()]
     return list(given[0] if isinstance(given[0], tuple | list) else given)
 
 
-@follows("transpose swapaxes swapdims mT")
-def transpose(call: Call) -> None:
-    axes = list(call.first.axes)
-    i, j = (-2, -1) if call.name == "mT" else _numbers(call)
-    axes[i], axes[j] = axes[j], axes[i]
-    call.emit(axes)
-
-
-@follows("t T")
-def reverse(call: Call) -> None:
-    call.emit(call.first.axes[::-1])
-
-
-@follows("permute")
-def permute(call: Call) -> None:
-    call.emit(call.first.axes[i] for i in _numbers(call))
-
-
-@follows("movedim moveaxis")
-def move(call: Call) -> Any:
-    source, destination = call.arg(1, "source"), call.arg(2, "destination")
-    if not isinstance(source, int):
-        return NotImplemented
-    axes = list(call.first.axes)
-    axes.insert(destination % call.result.dim(), axes.pop(source))
-    return call.emit(axes)
+@follows("transpose swapaxes swapdims mT t T permute movedim moveaxis")
+def reorder(call: TorchCall) -> None:
+    """The same call, on a tensor whose axis i has size i + 2, shows where each axis goes."""
+    probe = torch.empty(()).expand([i + 2 for i in range(len(call.first.axes))])
+    moved = call.function(probe, *call.args[1:], **call.kwargs)
+    call.emit(call.first.axes[size - 2] for size in moved.shape)
 
 
 @follows("unsqueeze")
-def unsqueeze(call: Call) -> None:
+def unsqueeze(call: TorchCall) -> None:
     axes = list(call.first.axes)
-    axes.insert(call.arg(1, "dim", "axis") % call.result.dim(), Axis(1, made_by="inserted"))
+    axes.insert(call.dim(), Axis(1, made_by="inserted"))
     call.emit(axes)
 
 
 @follows("squeeze")
-def squeeze(call: Call) -> None:
+def squeeze(call: TorchCall) -> None:
     source, dim = call.first, call.arg(1, "dim", "axis")
     rank = len(source.axes)
     dims = range(rank) if dim is None else dim if isinstance(dim, tuple | list) else [dim]
     gone = {d % rank for d in dims if rank and source.shape[d] == 1}
-    trace = call.emit(axis for i, axis in enumerate(source.axes) if i not in gone)
+    trail = call.emit(axis for i, axis in enumerate(source.axes) if i not in gone)
     for axis in (source.axes[i] for i in gone):
         unnamed = axis.role is None and axis.origin == 0 and not source.find(BATCH)
         if axis.role == BATCH or unnamed:
-            trace.marks["squeezed"] = call.suspect(
-                "squeeze-drops-batch",
-                f"The batch holds one sample, so squeeze removes the batch axis: {source} "
-                f"becomes {trace}.",
-                "Squeeze only the axis that you mean, as in squeeze(-1), or leave the squeeze out.",
-                trace,
-                axis,
-            )
+            trail.marks["squeezed"] = call.suspect("squeezed-batch", trail, axis)
 
 
-@follows("expand expand_as broadcast_to repeat tile")
-def expand(call: Call) -> None:
+@follows("expand expand_as broadcast_to repeat tile repeat_interleave")
+def expand(call: TorchCall) -> Any:
+    """Copies of an axis are a new axis that is merged with it, outside it or inside."""
     new = call.result.dim() - len(call.first.axes)
+    if new < 0:
+        return NotImplemented
     axes = [Axis(size) for size in call.result.shape[:new]]
     for axis, size in zip(call.first.axes, call.result.shape[new:]):
         axes.append(axis if axis.size == size else Axis(size, made_by="repeated"))
-    call.emit(axes)
+        if size > axis.size > 1 and len(call.inputs) == 1:
+            copies, inside = Axis(size // axis.size, made_by="repeated"), "interleave" in call.name
+            axes[-1].parts = (*axis.atoms, copies) if inside else (copies, *axis.atoms)
+    return call.emit(axes)
 
 
 @follows("unfold")
-def unfold(call: Call) -> Any:
+def unfold(call: TorchCall) -> Any:
     if call.result.dim() != len(call.first.axes) + 1:
         return NotImplemented
-    axes, dim = list(call.first.axes), call.arg(1, "dimension") % len(call.first.axes)
+    axes, dim = list(call.first.axes), call.dim()
     axes[dim] = Axis(call.result.shape[dim], origin=dim)
     return call.emit([*axes, Axis(call.result.shape[-1], made_by="window")])
 
@@ -114,7 +88,7 @@ def _groups(axes: Sequence[Axis], sizes: Sequence[int]) -> Iterator[tuple[list[A
 
 
 @follows(_RESHAPES)
-def reshape(call: Call) -> Any:
+def reshape(call: TorchCall) -> Any:
     source, shape = call.first, tuple(call.result.shape)
     if prod(shape) != prod(source.shape) or 0 in shape:
         return NotImplemented
@@ -124,33 +98,40 @@ def reshape(call: Call) -> Any:
     axes: list[Axis] = []
     cuts = []
     for before, after in _groups(atoms, without_ones(shape)):
-        if len(after) == 1:
-            axes.append(_merged(before, source))
-        elif len(before) == 1:
-            axes += _split(before[0], after)
-        else:
-            made = [Axis(size, made_by="cut", family=before[0].family) for size in after]
+        made = _regrouped(before, after, source)
+        if made is None:
+            made = [Axis(size, mixes=tuple(axis.family for axis in before)) for size in after]
+        if len(before) > 1 and len(after) > 1:
             cuts.append((before, made))
-            axes += made
-    trace = call.emit(_with_ones(source, axes, shape))
+            for axis in made:
+                axis.made_by = "cut"
+        axes += made
+    trail = call.emit(_with_ones(source, axes, shape))
     recut = source.marks.get("recut")
     if recut and (2 in shape[1:] or shape[-1] == 2 * source.shape[-1]):
         recut.cleared = True  # two directions, folded into the rows, are told apart again
-    if _undoes_cut(source, shape):
-        del trace.marks["scrambled"]
+    cut = source.marks.get("scrambled")
+    if cut and shape == tuple(axis.size for axis in cut.facts["input"]):  # this undoes it
+        del trail.marks["scrambled"]
+        trail.marks.pop("regrouped", None)
         return None
     for before, made in cuts:
-        _judge_cut(call, trace, before, made)
-    _judge_rows(call, trace)
+        _judge_cut(call, trail, before, made)
+    _judge_rows(call, trail)
     return None
 
 
-def _undoes_cut(source: Trace, shape: tuple[int, ...]) -> bool:
-    cut = source.marks.get("scrambled")
-    return cut is not None and shape == tuple(axis.size for axis in cut.path[-2].axes)
+def _regrouped(before: list[Axis], sizes: list[int], source: Trail) -> list[Axis] | None:
+    """The new axes, if splitting the old ones and merging the pieces can give these sizes."""
+    ends = sorted({1, *accumulate((axis.size for axis in before), mul), *accumulate(sizes, mul)})
+    if any(later % earlier for earlier, later in pairwise(ends)):
+        return None
+    pieces = [later // earlier for earlier, later in pairwise(ends)]
+    atoms = [atom for (axis,), own in _groups(before, pieces) for atom in _split(axis, own)]
+    return [_merged(own, source) for own, _ in _groups(atoms, sizes)]
 
 
-def _merged(atoms: list[Axis], source: Trace) -> Axis:
+def _merged(atoms: list[Axis], source: Trail) -> Axis:
     if len(atoms) == 1:
         return atoms[0]
     same = [axis for axis in source.axes if axis.parts == tuple(atoms)]
@@ -159,6 +140,8 @@ def _merged(atoms: list[Axis], source: Trace) -> Axis:
 
 
 def _split(axis: Axis, sizes: list[int]) -> list[Axis]:
+    if len(sizes) == 1:
+        return [axis]
     role = axis.role if axis.role == LAYERS else None
     pieces = [Axis(size, role, made_by="split", family=axis.family) for size in sizes]
     pieces[0].origin = axis.origin
@@ -167,7 +150,7 @@ def _split(axis: Axis, sizes: list[int]) -> list[Axis]:
     return pieces
 
 
-def _with_ones(source: Trace, axes: list[Axis], shape: tuple[int, ...]) -> list[Axis]:
+def _with_ones(source: Trail, axes: list[Axis], shape: tuple[int, ...]) -> list[Axis]:
     """Put the axes of size one back. One keeps its identity if it is alone in the same place."""
     result: list[Axis] = []
     wide = iter(axes)
@@ -182,92 +165,84 @@ def _with_ones(source: Trace, axes: list[Axis], shape: tuple[int, ...]) -> list[
     return result
 
 
-def _judge_cut(call: Call, trace: Trace, before: list[Axis], made: list[Axis]) -> None:
+def _judge_cut(call: TorchCall, trail: Trail, before: list[Axis], made: list[Axis]) -> None:
     """A reshape cut across axes. If one's size turns up elsewhere, it was meant to move."""
-    source = call.first
     old, new = [axis.size for axis in before], [axis.size for axis in made]
-    moved = [axis for axis in before if axis.size in new]
     one_axis = len({axis.family for axis in before}) == 1
-    if not moved or one_axis or before[0].made_by == "weights":
+    if not set(old) & set(new) or one_axis or before[0].made_by == "weights":
         return
-    # (time, feature) to (time / k, k * feature) stacks neighbouring steps, which is sound.
-    stacks_steps = (
-        len(old) == len(new) == 2
-        and new[1] % old[1] == 0
-        and before[1] is source.axes[-1].atoms[-1]
-        and before[1].role != TIME
-        and before[0].role not in (BATCH, LAYERS)
-        and before[0] is not source.axes[0]
-    )
-    # (batch, heads * width) to (batch * heads, width) is how attention folds its heads.
-    folds_heads = (
-        len(new) == 2
-        and old[-1] % new[1] == 0
-        and before[-1].role == FEATURE
-        and before[-1].made_by != "embedding"
-        and not stacks_steps
-    )
-    if folds_heads and (before[0].role == BATCH or old != new[::-1]):
+    trail.marks["scrambled"] = scrambled = call.suspect("scrambled", trail, *before, on_use=True)
+    role = _role_if_segments(call.first, before, made)
+    if role is None:
         return
-    suspicion = call.suspect(
-        "view-instead-of-permute",
-        f"{call.name} turns {source} into {describe(trace.shape)}. It keeps the values in their "
-        "old order and only cuts them anew, so the axis of size "
-        f"{moved[0].size} is scrambled and not moved.",
-        "Reorder the axes with permute or transpose. Reshape only to merge or split neighbours.",
-        trace,
-        *before,
-        on_use=not (stacks_steps or (folds_heads and before[0].role is None)),
-    )
-    trace.marks["scrambled"] = suspicion
+    # The sizes fit both readings, so the layers that follow must tell which was meant.
+    steps_of_a_layer = call.first.run and made[-1].atoms[0].family == call.first.run.time.family
+    fitting = (role,) if steps_of_a_layer else (role, None)
+
+    def segments() -> bool:
+        return made[0].role in fitting and made[-1].role != BATCH
+
+    scrambled.holds = lambda: not segments()
+    if old == new[::-1]:
+        trail.marks["regrouped"] = call.suspect("regrouped", trail, holds=segments, on_use=True)
 
 
-def _judge_rows(call: Call, trace: Trace) -> None:
+def _role_if_segments(source: Trail, before: list[Axis], made: list[Axis]) -> str | None:
+    """The role of the first new axis, if the cut can be read as making segments.
+
+    Segments of time or of features (heads) may join the batch. Steps may join the features.
+    """
+    outer, inner, roles = before[0], before[-1], [axis.role for axis in before]
+    first = next(axis for axis in source.axes if axis.size > 1).atoms[0]
+    role = outer.role or (BATCH if outer is first else TIME)
+    if len(made) != 2 or made[0].mixes or FEATURE in roles[:-1]:
+        return None
+    heads = inner.role == FEATURE and inner.made_by != "embedding" and inner.size > made[1].size
+    if heads and (outer.role != TIME or len(before) > 2) and outer.role != LAYERS:
+        return role
+    if BATCH in roles[1:]:
+        return None
+    if made[0].size > outer.size:
+        return role if role == BATCH else None
+    features_last = inner is source.axes[-1].atoms[-1] and inner.role != TIME
+    return role if role == TIME and len(before) == 2 and features_last else None
+
+
+def _judge_rows(call: TorchCall, trail: Trail) -> None:
     """A `-1` can hide a wrong width by changing the number of rows. A later failure shows it."""
     source = call.first
-    if len(trace.axes) < 2 or trace.axes[-1].made_by not in ("cut", "split") or not source.learned:
+    if len(trail.axes) < 2 or trail.axes[-1].made_by not in ("cut", "split") or not source.learned:
         return
-    if -1 in _numbers(call)[:-1] and "scrambled" not in trace.marks:
-        suspicion = _wrong_width(call, trace.shape[-1])
+    scrambled = trail.marks.get("scrambled")
+    if -1 in _numbers(call)[:-1] and (scrambled is None or scrambled.holds):
+        suspicion = _wrong_width(call, trail.shape[-1])
         if suspicion:
-            suspicion.path = trace.path
+            suspicion.path = trail.path
             # Rows that alternate between the two directions are wrong even where nothing fails.
             both_directions = suspicion.axes == source.axes[-1:] and not source.find(LAYERS)
             suspicion.on_use = suspicion.kind == "bidirectional-width" and both_directions
-            trace.marks["recut"] = suspicion
+            trail.marks["recut"] = suspicion
 
 
-def _wrong_width(call: Call, width: int) -> Suspicion | None:
+def _wrong_width(call: TorchCall, width: int) -> Suspicion | None:
     source = call.first
-    per_sample = prod(source.shape[1:])
-    for axis in (source.axes[-1], Axis(per_sample)):
+    sample = Axis(prod(source.shape[1:]), parts=source.axes[1:])
+    for axis in (source.axes[-1], sample):
         if suspicion := twice_as_wide(call, source, axis, width):
             return suspicion
-    if source.find(LAYERS):
+    if source.find(LAYERS) or len(source.axes) < 3:
         return final_state.leftover_layers(call, source)
-    if len(source.axes) < 3:
-        return None
-    return call.suspect(
-        "flatten-size",
-        f"Each sample of {source} holds {per_sample} values, but {call.name} asks for rows "
-        f"of {width}.",
-        FLATTEN_FIX.format(per_sample),
-        source,
-        *source.axes[1:],
-    )
+    return call.suspect("flatten-rows", source, sample, wanted=width)
 
 
 @explains(_RESHAPES)
-def explain_reshape(call: Call) -> Suspicion | None:
+def explain_reshape(call: TorchCall) -> Suspicion | None:
     source = call.first
     if len(call.tensors) > 1:
         return final_state.leftover_layers(call, source)
     sizes = _numbers(call)
     have, asked = prod(source.shape), abs(prod(sizes))
-    if asked == have or (-1 in sizes and have % asked == 0):
-        return None  # the sizes fit, so it was the memory layout that view refused
     if len(sizes) == 2:
         return _wrong_width(call, sizes[-1])
-    return twice_as_wide(call, source, Axis(have), asked) or final_state.leftover_layers(
-        call, source
-    )
+    wide = twice_as_wide(call, source, Axis(have), asked)
+    return wide or final_state.leftover_layers(call, source)

@@ -2,42 +2,37 @@
 
 from typing import Any
 
-from torch import nn
-
-from course.shape_doctor.axes import (
-    BATCH,
-    FEATURE,
-    LAYERS,
-    TIME,
-    UNMASKED,
-    Axis,
-    Claim,
-    Trace,
-    describe,
-)
-from course.shape_doctor.call import Call, explains, follows
-from course.shape_doctor.case import Suspicion
+from course.shape_doctor.axes import BATCH, FEATURE, LAYERS, TIME, UNMASKED, Axis, Claim
+from course.shape_doctor.call import TorchCall, explains, follows
+from course.shape_doctor.evidence import Suspicion, Trail
 from course.shape_doctor.rules import final_state, padding
 
-FLATTEN_FIX = (
-    "Flatten with flatten(1) and give the Linear {} inputs, or pool over time so that "
-    "the length no longer matters."
-)
 _CONVOLUTIONS = "conv1d conv2d conv_transpose1d conv_transpose2d"
 
 
+def take_features(call: TorchCall, trail: Trail) -> None:
+    """A layer reads the last axis as features. Equal sizes can hide that it is time."""
+    call.use(trail)
+    features, last = trail.find(FEATURE), trail.axes[-1]
+    from_convolution = features is not None and features.made_by == "convolution"
+    if features and from_convolution and last.role == TIME and last.size == features.size > 1:
+        code = "features-not-last" if features in trail.axes else "features-in-rows"
+        place = None if features in trail.axes else trail.path[-1].place
+        call.accuse(call.suspect(code, trail, features, last, place=place))
+
+
 @follows("linear")
-def linear(call: Call) -> Any:
+def linear(call: TorchCall) -> Any:
     source = call.first
     if call.result.dim() != len(source.axes):
         return NotImplemented
-    call.use(source)
+    take_features(call, source)
     if not source.learned and len(source.axes) == 3:
         padding.notice_blank_steps(call.tensors[0], source)
     features = Axis(call.result.shape[-1], FEATURE, made_by="linear")
-    trace = call.emit([*source.axes[:-1], features])
+    trail = call.emit([*source.axes[:-1], features])
     for mark in ("softmax", "weighted", "crossed"):
-        trace.marks.pop(mark, None)
+        trail.marks.pop(mark, None)
     lost = source.marks.get("features dropped")
     # Weights over the steps are sound, unless they were sized for the features.
     over_steps = lost and lost.run and source.axes[-1] is lost.run.time
@@ -45,12 +40,12 @@ def linear(call: Call) -> Any:
         call.accuse(lost)
     summary = source.marks.get("batch dropped")
     if summary and summary.run and source.axes[-1].made_by == "sequence layer":
-        trace.marks["summary"] = summary
+        trail.marks["summary"] = summary
     return None
 
 
 @follows("embedding one_hot")
-def embedding(call: Call) -> None:
+def embedding(call: TorchCall) -> None:
     tokens = call.first
     call.use(tokens)
     padding.notice_padding_tokens(call.tensors[0], tokens, call.arg(2, "padding_idx"))
@@ -58,11 +53,11 @@ def embedding(call: Call) -> None:
 
 
 @follows(_CONVOLUTIONS)
-def convolution(call: Call) -> Any:
+def convolution(call: TorchCall) -> Any:
     source, flat = call.first, call.name.endswith("1d")
     if len(source.axes) != (3 if flat else 4):
         if flat and source.axes[0].role == BATCH and source.axes[0].sure:
-            call.accuse(missing_axis(call, source, "channel", "unsqueeze(1)"))
+            call.accuse(missing_axis(call, source, "no-channel-axis", 1))
         return NotImplemented
     call.use(source)
     call.accuse(source.marks.get("scrambled"))
@@ -73,6 +68,8 @@ def convolution(call: Call) -> Any:
         if channels.role == TIME or (made_features and channels.role is None):
             call.accuse(channels_last(call, source))
     claim = Claim(call.name, call.place)
+    if channels.made_by == "cut":
+        channels.cast(FEATURE, claim)
     sizes = call.result.shape[2:]
     if flat and last.role is None and channels.role != TIME:
         last.cast(TIME, claim)
@@ -84,142 +81,66 @@ def convolution(call: Call) -> Any:
     return None
 
 
-def channels_last(call: Call, trace: Trace, wanted: str = "channels") -> Suspicion:
-    return call.suspect(
-        "channel-axis-order",
-        f"{call.title} wants the {wanted} on axis 1, but in {trace} they are last.",
-        "Move them with transpose(1, 2)." if len(trace.axes) == 3 else "Use movedim(-1, 1).",
-        trace,
-        trace.axes[1],
-        trace.axes[-1],
-    )
+def channels_last(call: TorchCall, trail: Trail, code: str = "channels-last") -> Suspicion:
+    return call.suspect(code, trail, trail.axes[1], trail.axes[-1])
 
 
-def missing_axis(call: Call, trace: Trace, name: str, code: str) -> Suspicion:
+def missing_axis(call: TorchCall, trail: Trail, code: str, position: int) -> Suspicion:
     # The layer may have given the samples the very role that is missing.
-    shown = describe(axis.size if axis.role == name else axis for axis in trace.axes)
-    return call.suspect(
-        "missing-input-axis",
-        f"{call.title} gets {shown}, which has no {name} axis, so it reads the whole batch as "
-        "a single sample.",
-        f"Add the {name} axis, of size one, with {code}.",
-        trace,
-        *trace.axes,
-    )
+    role = TIME if code == "no-time-axis" else FEATURE
+    sizes = tuple(axis.size if axis.role in (role, None) else axis for axis in trail.axes)
+    return call.suspect(code, trail, *trail.axes, sizes=sizes, axis=position)
 
 
-def twice_as_wide(call: Call, trace: Trace, axis: Axis, expected: int) -> Suspicion | None:
-    run = trace.run
+def twice_as_wide(call: TorchCall, trail: Trail, axis: Axis, expected: int) -> Suspicion | None:
+    run = trail.run
     if run is None or run.directions != 2 or axis.made_by in ("linear", "convolution"):
         return None
     if axis.size != 2 * expected and not (axis.made_by == "joined" and axis.size > expected):
         return None
-    return call.suspect(
-        "bidirectional-width",
-        f"{run.name} is bidirectional, so it gives twice hidden_size features. {call.title} "
-        f"expects {expected} values where {trace} has {axis.size}.",
-        "Size what follows for 2 * hidden_size, or add the two directions together.",
-        trace,
-        axis,
-    )
+    return call.suspect("both-directions", trail, axis, wanted=expected)
 
 
-def wrong_width(call: Call, trace: Trace, expected: int) -> Suspicion | None:
+def wrong_width(call: TorchCall, trail: Trail, expected: int) -> Suspicion | None:
     """Why the last axis is not the width that a layer was built for."""
-    last = trace.axes[-1]
+    last = trail.axes[-1]
     if last.size == expected:
         return None
-    layers = trace.find(LAYERS)
-    if layers and trace.run and (layers in last.parts or last.made_by == "cut"):
-        stacked = trace.run.layers > 1
-        return (None if stacked else twice_as_wide(call, trace, last, expected)) or (
-            final_state.leftover_layers(call, trace)
+    layers = trail.find(LAYERS)
+    if layers and trail.run and (layers in last.parts or last.made_by == "cut"):
+        stacked = trail.run.layers > 1
+        return (None if stacked else twice_as_wide(call, trail, last, expected)) or (
+            final_state.leftover_layers(call, trail)
         )
-    if suspicion := twice_as_wide(call, trace, last, expected):
+    if suspicion := twice_as_wide(call, trail, last, expected):
         return suspicion
-    run = trace.run
-    if run and run.directions == 2 and 2 * last.size == expected and "state entries" in trace.marks:
-        return trace.marks["state entries"]
+    run = trail.run
+    if run and run.directions == 2 and 2 * last.size == expected and "state entries" in trail.marks:
+        return trail.marks["state entries"]
     if run and run.directions == 2 and 2 * last.size == expected and last.role == FEATURE:
-        return call.suspect(
-            "state-layer-axis",
-            f"{call.title} expects both directions, {expected} features, but {trace} holds one.",
-            final_state.TOP_LAYER_FIX,
-            trace,
-            last,
-        )
+        return call.suspect("one-direction-read", trail, last, wanted=expected)
     if last.parts and call.layer is None:
-        return _wrong_flatten(call, trace, expected)
-    if last.role == TIME and "features dropped" in trace.marks:
-        return trace.marks["features dropped"]
-    if len(trace.axes) == 3 and trace.shape[1] == expected and trace.axes[1].role == FEATURE:
-        return call.suspect(
-            "channel-axis-order",
-            f"{call.title} wants the features last, but {trace} has them on axis 1, where a "
-            "convolution keeps them.",
-            "Move them back with transpose(1, 2).",
-            trace,
-            *trace.axes[1:],
-        )
-    too_few = len(trace.axes) < (2 if call.name == "recurrent_cell" else 3)
-    if expected == 1 and too_few and not trace.learned and last.role != FEATURE:
-        return missing_axis(call, trace, "feature", "unsqueeze(-1)")
-    return call.suspect(
-        "feature-size-mismatch",
-        f"{call.title} was built for {expected} features, but the last axis of {trace} "
-        f"has {last.size}.",
-        f"Build the layer for {last.size} features, or give it the {expected} that it expects.",
-        trace,
-        last,
-    )
+        one_step = run and last.parts[:-1] == (run.time,) and last.parts[-1].size == expected
+        code = "every-step-flattened" if one_step else "flatten-too-wide"
+        return call.suspect(code, trail, last, wanted=expected)
+    if last.role == TIME and "features dropped" in trail.marks:
+        return trail.marks["features dropped"]
+    if len(trail.axes) == 3 and trail.shape[1] == expected and trail.axes[1].role == FEATURE:
+        return call.suspect("features-not-last", trail, *trail.axes[1:])
+    too_few = len(trail.axes) < (2 if call.name == "recurrent_cell" else 3)
+    if expected == 1 and too_few and not trail.learned and last.role != FEATURE:
+        return missing_axis(call, trail, "no-feature-axis", -1)
+    return call.suspect("wrong-features", trail, last, wanted=expected)
 
 
-def _wrong_flatten(call: Call, trace: Trace, expected: int) -> Suspicion:
-    last, run = trace.axes[-1], trace.run
-    if run and last.parts[:-1] == (run.time,) and last.parts[-1].size == expected:
-        return call.suspect(
-            "wrong-time-readout",
-            f"{call.title} expects the {expected} features of one step, but gets every step, "
-            f"flattened: {trace}.",
-            "Pick the last step, or pool over time, in place of the flatten.",
-            trace,
-            last,
-        )
-    factors = " * ".join(str(part.size) for part in last.parts)
-    return call.suspect(
-        "flatten-size",
-        f"{call.title} was built for {expected} inputs, but the flatten gives {trace}: "
-        f"{factors} values for each sample.",
-        FLATTEN_FIX.format(last.size),
-        trace,
-        last,
-    )
-
-
-@explains("linear")
-def explain_linear(call: Call) -> Suspicion | None:
-    data, weight = call.first, call.tensors[1]
-    # A layer's own weight cannot be the wrong way round; one given to F.linear can.
-    loose = weight.dim() == 2 and not isinstance(weight, nn.Parameter)
-    if loose and data.shape[-1] == weight.shape[0] != weight.shape[1]:
-        return call.suspect(
-            "feature-size-mismatch",
-            f"linear takes its weight as (outputs, inputs) and transposes it itself, so "
-            f"{call.inputs[1]} is the wrong way round for {data}.",
-            "Transpose the weight, or drop the transpose that it has.",
-            data,
-            data.axes[-1],
-        )
-    return wrong_width(call, data, weight.shape[-1])
-
-
-@explains("layer_norm rms_norm")
-def explain_layer_norm(call: Call) -> Suspicion | None:
-    return wrong_width(call, call.first, call.arg(1, "normalized_shape")[-1])
+@explains("linear layer_norm rms_norm")
+def explain_width(call: TorchCall) -> Suspicion | None:
+    sizes = call.tensors[1].shape if call.name == "linear" else call.arg(1, "normalized_shape")
+    return wrong_width(call, call.first, sizes[-1])
 
 
 @explains(_CONVOLUTIONS + " batch_norm")
-def explain_channels(call: Call) -> Suspicion | None:
+def explain_channels(call: TorchCall) -> Suspicion | None:
     source, weight = call.first, call.tensors[1]
     if call.name == "batch_norm" or "transpose" in call.name:
         expected = weight.shape[0]
@@ -228,8 +149,8 @@ def explain_channels(call: Call) -> Suspicion | None:
     if call.name != "batch_norm" and len(source.axes) == weight.dim() - 1:
         if source.shape[0] == expected:
             return None
-        code = "unsqueeze(1)" if expected == 1 else "unsqueeze(-1)"
-        return missing_axis(call, source, "channel" if expected == 1 else "time", code)
+        code = "no-channel-axis" if expected == 1 else "no-time-axis"
+        return missing_axis(call, source, code, 1 if expected == 1 else -1)
     channels = source.axes[1]
     if channels.size == expected:
         return None
@@ -241,11 +162,4 @@ def explain_channels(call: Call) -> Suspicion | None:
     for axis in (channels, source.axes[-1]):
         if suspicion := twice_as_wide(call, source, axis, expected):
             return suspicion
-    return call.suspect(
-        "feature-size-mismatch",
-        f"{call.title} was built for {expected} channels, but axis 1 of {source} has "
-        f"{channels.size}.",
-        f"Build the layer for {channels.size} channels, or give it the {expected} that it expects.",
-        source,
-        channels,
-    )
+    return call.suspect("wrong-features", source, channels, wanted=expected)
