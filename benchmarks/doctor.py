@@ -1,34 +1,19 @@
-"""What the shape doctor costs: a training step of chapter 08's model, and a long loop's memory."""
+"""What the shape doctor costs: a training step of an LSTM forecaster, and a long loop's memory."""
 
 import gc
 import time
 import tracemalloc
 from collections.abc import Callable
 from statistics import median
-from typing import Any
 
-import nbformat
 import torch
 from torch import nn
 
 from course import data
-from course.catalog import CHAPTERS
 from course.shape_doctor.watcher import watch
-from course.workspace import material
 
-NOTEBOOK = material() / "notebooks" / CHAPTERS[8].notebook
-B, T = 128, 24  # as the chapter trains
+B, T, H = 128, 24, 32
 ROUNDS, STEPS = 15, 20
-
-
-def forecaster(features: int) -> nn.Module:
-    """The chapter's own model, built from the notebook's source."""
-    cells = nbformat.read(NOTEBOOK, as_version=4).cells
-    sources = (cell.source for cell in cells if cell.cell_type == "code")
-    source = next(source for source in sources if "class Forecaster(" in source)
-    names: dict[str, Any] = {"torch": torch, "nn": nn}
-    exec(compile(source, NOTEBOOK, "exec"), names)
-    return names["Forecaster"](features)
 
 
 def training_step() -> Callable[[], None]:
@@ -36,12 +21,12 @@ def training_step() -> Callable[[], None]:
     series = torch.tensor(data.bikes_every_hour()[data.BIKE_FEATURES].to_numpy("float32"))
     series = (series - series.mean(0)) / series.std(0)
     x, y = torch.stack([series[i : i + T] for i in range(B)]), series[T : T + B, 0]
-    model = forecaster(x.shape[-1])
-    optimiser = torch.optim.Adam(model.parameters(), lr=0.02)
+    lstm, head = nn.LSTM(x.shape[-1], H, batch_first=True), nn.Linear(H, 1)
+    optimiser = torch.optim.Adam([*lstm.parameters(), *head.parameters()], lr=0.02)
 
     def step() -> None:
         optimiser.zero_grad()
-        nn.functional.l1_loss(model(x), y).backward()
+        nn.functional.l1_loss(head(lstm(x)[0][:, -1]).squeeze(-1), y).backward()
         optimiser.step()
 
     return step

@@ -2,7 +2,8 @@
 
 `watcher` intercepts the calls. The files in `rules` say where each operation sends the axes
 (`axes`) and what looks wrong on the way. A suspicion travels with the tensor until later
-evidence confirms or clears it (`case`), and the confirmed ones fill the `report`.
+evidence confirms or clears it (`evidence`). The confirmed ones fill the `report`, in the words of
+`findings.toml`.
 """
 
 from typing import Any

@@ -38,7 +38,7 @@ class ShapeFinding(Finding):
     def title(self) -> str:
         if self.is_note:
             if self.lineno:
-                return _("Shape doctor: is line {line} what you meant?", line=self.lineno)
+                return _("Shape doctor: check that you meant line {line}", line=self.lineno)
             return _("Shape doctor: no fault found, but the check is not complete")
         if self.lineno:
             return _("Shape doctor: {kind}, line {line}", kind=self.kind, line=self.lineno)
