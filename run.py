@@ -7,6 +7,7 @@ python run.py progress           and likewise every other `course` command
 
 from __future__ import annotations
 
+import gettext
 import hashlib
 import locale
 import os
@@ -27,7 +28,7 @@ UNFINISHED = ROOT / ".venv-unfinished"
 CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 COMMANDS = (
     *("start", "update", "progress", "reset", "ready", "submit", "explain"),
-    *("grade", "camp", "exam", "new", "build", "mutate"),
+    *("grade", "camp", "exam", "new", "build", "mutate", "translate"),
 )
 # From the wheels of the torch and onnxruntime in constraints.txt. Check these when a pin moves.
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
@@ -35,14 +36,17 @@ OLDEST_MACOS, OLDEST_GLIBC = 14, (2, 28)
 LONGEST_FILE_IN_A_WHEEL = 167
 WINDOWS_PATH_LIMIT = 259
 
-USE_CONDA = (
-    "conda-forge has its own builds: install Miniforge, and follow the conda route in "
-    "docs/learners.md. If that fails too, run the course on another computer, as that page says."
-)
-CUDA_WARNING = f"""pip is set to use package sources of your own, such as a mirror.
-PyTorch from a mirror of PyPI brings several gigabytes of CUDA, which the course never uses.
-To avoid that, press Ctrl-C, and name this index of CPU builds, or a mirror of it:
-    COURSE_TORCH_INDEX={CPU_TORCH_INDEX} python run.py"""
+CATALOGUE = ROOT / "translations/zh_CN/compiled/course-cli.mo"
+
+
+def _(message: str, **facts: object) -> str:
+    """The message in the language asked for. The package's own `_` is not installed yet."""
+    asked = re.search(r"--lang[= ](\S+)", " ".join(sys.argv))
+    language = asked[1] if asked else os.environ.get("COURSE_LANG", "")
+    if language.lower().startswith("zh") and CATALOGUE.is_file():
+        with CATALOGUE.open("rb") as file:
+            message = gettext.GNUTranslations(file).gettext(message)
+    return message.format(**facts)
 
 
 def long_paths_allowed() -> bool:
@@ -61,18 +65,40 @@ def long_paths_allowed() -> bool:
 def windows_obstacle(folder: str) -> str | None:
     # The platform of this Python, not of the computer: Windows on Arm can run the x64 one.
     if sysconfig.get_platform() != "win-amd64":
-        return (
+        return _(
             "PyTorch has no package for a 32-bit or an Arm Python on Windows. Install the "
             "'Windows installer (64-bit)' from python.org, which Windows 11 on Arm also runs."
         )
-    move = "Move this folder to a short path in English letters, such as C:\\course"
+    move = _(
+        "Move this folder to a short path in English letters, such as {path}.", path="C:\\course"
+    )
     longest = len(f"{folder}/.venv/Lib/site-packages/") + LONGEST_FILE_IN_A_WHEEL
     if longest > WINDOWS_PATH_LIMIT and not long_paths_allowed():
-        return f"From here, some of PyTorch's files would have too long a path for Windows. {move}."
+        return _("From here, PyTorch's files would have too long a path for Windows.") + " " + move
     # The editable install names this folder in UTF-8, which older Pythons read as the locale's.
     misread = sys.version_info < (3, 12, 4) and locale.getencoding() != "cp65001"
     if misread and not folder.isascii():
-        return f"This Python misreads this folder's name. {move}, or use Python 3.12.4 or newer."
+        return _("Python before 3.12.4 misreads this folder's name.") + " " + move
+    return None
+
+
+def mac_obstacle() -> str | None:
+    if platform.machine() != "arm64":
+        return _(
+            "PyTorch no longer has a pip package for Intel Macs. (If this Mac has Apple silicon, "
+            "use the Python from python.org.)"
+        )
+    # A Python built for an old macOS is told 10.16, whatever the real version is.
+    if 11 <= int(platform.mac_ver()[0].split(".")[0] or 0) < OLDEST_MACOS:
+        return _("PyTorch's pip package needs macOS 14 or newer.")
+    return None
+
+
+def linux_obstacle() -> str | None:
+    library, version = platform.libc_ver()
+    recent = library == "glibc" and tuple(map(int, version.split(".")[:2])) >= OLDEST_GLIBC
+    if not recent or platform.machine() not in ("x86_64", "aarch64"):
+        return _("PyTorch's pip package needs 64-bit Linux with glibc 2.28 or newer.")
     return None
 
 
@@ -80,27 +106,19 @@ def obstacle() -> str | None:
     """Why the pinned packages cannot be installed here, and what to do instead."""
     free_threaded = sysconfig.get_config_var("Py_GIL_DISABLED")
     if free_threaded or not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
-        return (
-            f"The course needs Python 3.11 to 3.14, and not a free-threaded build. This is "
-            f"{sys.version.split()[0]}. Install Python 3.13 from python.org, and run this with it."
+        return _(
+            "The course needs Python 3.11 to 3.14, and not a free-threaded build. This is "
+            "{version}. Install Python 3.13 from python.org, and run this with it.",
+            version=sys.version.split()[0],
         )
     if platform.system() == "Windows":
         return windows_obstacle(str(ROOT))
-    if platform.system() == "Darwin":
-        if platform.machine() != "arm64":
-            return (
-                "PyTorch no longer has a pip package for Intel Macs. If this Mac has Apple "
-                f"silicon, use the Python from python.org. Otherwise: {USE_CONDA}"
-            )
-        # A Python built for an old macOS is told 10.16, whatever the real version is.
-        if 11 <= int(platform.mac_ver()[0].split(".")[0] or 0) < OLDEST_MACOS:
-            return f"PyTorch's pip package needs macOS 14 or newer. Update macOS, or: {USE_CONDA}"
-        return None
-    library, version = platform.libc_ver()
-    recent = library == "glibc" and tuple(map(int, version.split(".")[:2])) >= OLDEST_GLIBC
-    if not recent or platform.machine() not in ("x86_64", "aarch64"):
-        return f"PyTorch's pip package needs 64-bit Linux with glibc 2.28 or newer. {USE_CONDA}"
-    return None
+    advice = _(
+        "conda-forge has its own builds: install Miniforge, and follow the conda route in "
+        "docs/learners.md. If that fails too, run the course on another computer."
+    )
+    reason = mac_obstacle() if platform.system() == "Darwin" else linux_obstacle()
+    return reason and f"{reason} {advice}"
 
 
 def stamp(extras: str) -> Path:
@@ -130,7 +148,12 @@ def install(extras: str) -> None:
             source = ["--index-url", index or CPU_TORCH_INDEX]
             subprocess.check_call([*pinned, "--no-deps", *source, "torch"], cwd=ROOT)
         else:
-            print(CUDA_WARNING, flush=True)
+            warning = _(
+                "pip is set to use package sources of your own. PyTorch from a mirror of PyPI "
+                "brings several gigabytes of CUDA, which the course never uses. To avoid that, "
+                "press Ctrl-C, and name this index of CPU builds, or a mirror of it:"
+            )
+            print(f"{warning}\n    COURSE_TORCH_INDEX={CPU_TORCH_INDEX} python run.py", flush=True)
     subprocess.check_call([*pinned, "--editable", f".{extras}"], cwd=ROOT)
 
 
@@ -141,7 +164,9 @@ def set_up(extras: str) -> None:
     # An existing .venv keeps its own Python, whichever one runs this file.
     if not usable and (reason := obstacle()):
         sys.exit(reason)
-    print("Installing the course in .venv. The first time, this takes a few minutes.", flush=True)
+    print(
+        _("Installing the course in .venv. The first time, this takes a few minutes."), flush=True
+    )
     UNFINISHED.touch()
     try:
         if not usable:
@@ -152,8 +177,10 @@ def set_up(extras: str) -> None:
         if usable and error.returncode > 0:
             UNFINISHED.unlink()  # pip gave up by itself, so what worked before still does
         sys.exit(
-            "The install failed; the reason is above. Check your network and disk space, then run "
-            "this again. (On Debian and Ubuntu, Python also needs the python3-venv package.)"
+            _(
+                "The install failed; the reason is above. Check your network and disk space, then "
+                "run this again. (On Debian and Ubuntu, Python also needs the python3-venv package.)"
+            )
         )
     for outdated in set(VENV.glob("installed-*")) - {stamp("[test]")}:
         outdated.unlink()
@@ -172,18 +199,20 @@ def module_and_arguments(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: list[str]) -> int:
+    # A console that cannot show Chinese gets question marks rather than an exception.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     testing = arguments[:1] == ["test"]
     try:
         set_up("[test]" if testing else "")
     except KeyboardInterrupt:
-        sys.exit("\nThe install was interrupted. Run this again to finish it.")
+        sys.exit("\n" + _("The install was interrupted. Run this again to finish it."))
     if testing:
         os.chdir(ROOT)
     command = [str(PYTHON), "-m", *module_and_arguments(arguments)]
     if os.name == "posix":
         os.execv(PYTHON, command)
     # Ctrl-C is the command's to answer.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGINT, lambda *ignored: None)
     return subprocess.call(command)
 
 

@@ -14,6 +14,9 @@ PACK = (
     "solutions/exam/*.py",
     "camps/*.toml",
     "docs/*.md",
+    "translations/*/compiled/*.mo",
+    "translations/*/*/*.ipynb",
+    "translations/*/docs/*.md",
 )
 EXTENSIONS = "course/workspace/labextensions"
 

@@ -31,7 +31,7 @@ def chromium():
 
 
 @contextmanager
-def serve(folder, windowing="none"):
+def serve(folder, *more, windowing="none"):
     """Run `course start` in an empty folder with Jupyter settings of its own; yield its details."""
     # With "none", every cell is laid out, so a picture of the page is whole.
     if windowing:
@@ -52,7 +52,7 @@ def serve(folder, windowing="none"):
     log = folder / "server.log"
     shutil.rmtree(folder / "runtime", ignore_errors=True)
     with log.open("wb") as output:
-        command = [sys.executable, "-m", "course", "start", *options]
+        command = [sys.executable, "-m", "course", "start", *options, *more]
         server = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output)
     try:
         while b"is running at" not in log.read_bytes():

@@ -1,11 +1,12 @@
 """Commands for learners."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from course import packs, workspace
+from course import language, packs, workspace
 from course.errors import CourseError
 from course.language import _
 from course.workspace import launching, settings, stored_outputs
@@ -19,18 +20,27 @@ WorkspaceOption = Annotated[
 ]
 
 
-def _workspace(named: Path | None) -> Path:
-    if named is not None:
-        if not (named / workspace.MARKER).is_file():
-            message = _("{path} is not a workspace. `course start {path}` makes it one.")
-            raise CourseError(message.format(path=named))
-        return named
+def _workspace(context: typer.Context, named: Path | None) -> Path:
+    """The workspace that a command is about. From here on, the command speaks its language."""
+    if named is not None and not (named / workspace.MARKER).is_file():
+        message = _("{path} is not a workspace. `course start {path}` makes it one.")
+        raise CourseError(message.format(path=named))
     # From the folder in which `course start` was run, the workspace is one level down.
-    found = workspace.find(Path.cwd() / workspace.DEFAULT)
+    found = named or workspace.find(Path.cwd() / workspace.DEFAULT)
     if found is None:
         raise CourseError(_("There is no workspace here. Run `course start`, or give --workspace."))
     progress_file.file_in(found)  # says so if the folder has gone
+    context.with_resource(language.speaking(_language(None) or settings.read(found).language))
     return found
+
+
+def _language(typed: str | None) -> str | None:
+    """The language that was asked for, by an option or by `COURSE_LANG`."""
+    typed = typed or os.environ.get("COURSE_LANG")
+    if typed and not language.code(typed):
+        message = _("There is no language {name}. Choose from: {known}.")
+        raise CourseError(message.format(name=typed, known=", ".join(language.LANGUAGES)))
+    return typed and language.code(typed)
 
 
 def _report(place: Path, changes: Changes, about_waiting: str) -> None:
@@ -39,6 +49,8 @@ def _report(place: Path, changes: Changes, about_waiting: str) -> None:
     )
     message = _("Your workspace is {path} ({added} notebooks added, {updated} updated).")
     print(message.format(path=place.resolve(), added=added, updated=updated))
+    if changes.backup:
+        print(_("Your earlier versions are in {path}.", path=changes.backup))
     if changes.waiting:
         print(about_waiting, *changes.waiting, sep="\n  ")
 
@@ -55,6 +67,7 @@ def start(
     camp: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A camp.toml: take only what it sets.")
     ] = None,
+    lang: Annotated[str | None, typer.Option(metavar="en|zh", help="The language.")] = None,
 ) -> None:
     """Copy the notebooks to DIR, keeping any that you have changed, and open JupyterLab there.
 
@@ -66,13 +79,18 @@ def start(
     place = Path(folder).expanduser()
     pack = pack and packs.load(pack.expanduser()).folder
     choices: dict[str, Any] = {"solutions": solutions}
+    before, spoken = settings.read(place).language, _language(lang)
     if camp is not None:
         from course.camp.plan import Camp
 
         plan = Camp.read(camp.expanduser(), packs.load(pack or workspace.source(place)))
         choices |= {"camp": plan.name, "chapters": plan.chapters, "exercises": plan.exercises}
         choices["solutions"] = plan.solutions if solutions is None else solutions
-    changes = workspace.start(place, pack, **choices)
+        spoken = spoken or plan.language
+    choices["language"] = spoken = spoken or before
+    context.with_resource(language.speaking(spoken))
+    # A change of language is meant for every notebook, whether the learner has changed it or not.
+    changes = (workspace.start if spoken == before else workspace.update)(place, pack, **choices)
     stored_outputs.trust_ours(place)
     advice = _(
         "These have a newer version, but you have changed your copies. `course update` fetches "
@@ -84,23 +102,21 @@ def start(
 
 
 @app.command()
-def update(folder: WorkspaceOption = None) -> None:
+def update(context: typer.Context, folder: WorkspaceOption = None) -> None:
     """Bring the notebooks up to date, keeping your answers, added cells and marks."""
-    place = _workspace(folder)
+    place = _workspace(context, folder)
     changes = workspace.update(place)
     stored_outputs.trust_ours(place)
     advice = _("These cannot be read, and were left alone. `course reset NN` replaces a chapter:")
     _report(place, changes, advice)
-    if changes.backup:
-        print(_("Your earlier versions are in {path}.", path=changes.backup))
     if changes.updated:
         print(_("If these notebooks are open in JupyterLab, close them without saving."))
 
 
 @app.command()
-def progress(folder: WorkspaceOption = None) -> None:
+def progress(context: typer.Context, folder: WorkspaceOption = None) -> None:
     """Show which exercises you have passed."""
-    place = _workspace(folder)
+    place = _workspace(context, folder)
     from course.learner.overview import Overview
 
     overview = Overview(place)
@@ -110,11 +126,12 @@ def progress(folder: WorkspaceOption = None) -> None:
 
 @app.command()
 def reset(
+    context: typer.Context,
     chapter: Annotated[int, typer.Argument(metavar="NN", help="The chapter's number.")],
     folder: WorkspaceOption = None,
 ) -> None:
     """Restore a chapter's notebooks and progress, keeping a backup of yours."""
-    place = _workspace(folder)
+    place = _workspace(context, folder)
     chosen = packs.load(workspace.source(place)).chapter(chapter)
     if chapter not in (settings.read(place).chapters or [chapter]):
         raise CourseError(_("Your camp does not include chapter {n:02}.", n=chapter))
@@ -129,14 +146,17 @@ def reset(
 
 @app.command()
 def submit(
+    context: typer.Context,
     id: Annotated[str, typer.Option("--id", help="The id that your instructor knows you by.")],
     folder: WorkspaceOption = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The zip to write.")] = None,
 ) -> None:
     """Pack your answers into one small zip, to hand in."""
-    place = _workspace(folder)
+    place = _workspace(context, folder)
     from course.camp import submitting
 
     pack, set_ids = packs.load(workspace.source(place)), settings.read(place).exercises
-    for line in submitting.submit(place, id, out, pack, set_ids):
+    lines = submitting.submit(place, id, out, pack, set_ids)
+    print(_("Wrote {path}", path=next(lines)))
+    for line in lines:
         print(line, flush=True)

@@ -6,7 +6,7 @@ from html import escape
 from course.display.palette import TONES, tone_of
 from course.display.shown import Shown
 
-_SIZED_AXIS = re.compile(r"(?<![\w*+/-])(\d*[A-Z](?:[*+-]\d*[A-Z0-9])*)=(\d+)")
+_SIZED_AXIS = re.compile(r"(?<![\w*+/-])(\d*[A-Z](?:[*+-]\d*[A-Z0-9])*)=(\d+)", re.ASCII)
 
 
 def chip(text: str, tone: str) -> str:

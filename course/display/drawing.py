@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
+from unicodedata import east_asian_width
 
 from course.display.palette import TONES, tone_of
 from course.display.shown import Shown
@@ -45,8 +46,8 @@ def number(value: float) -> str:
 
 def text_width(text: str, size: float = 13, mono: bool = False, bold: bool = False) -> float:
     """A generous guess at a line's width: fonts differ between machines."""
-    ems = sum(1.7 if ord(character) >= 0x2E80 else 1 for character in text)
-    return ems * size * (0.605 if mono else 0.62 if bold else 0.56)
+    narrow = 0.605 if mono else 0.62 if bold else 0.56
+    return size * sum(1 if east_asian_width(each) in "WF" else narrow for each in text)
 
 
 def visible(size: int, limit: int) -> list[int | None]:

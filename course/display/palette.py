@@ -21,22 +21,58 @@ TONES = {
 }
 
 _AXES = {
-    "batch": ("B", "batch", "sample", "window", "utterance", "image"),
-    "time": ("T", "time", "step", "hour", "frame", "position"),
-    "feature": ("F", "feature", "channel", "embedding", "E", "input"),
-    "hidden": ("H", "hidden", "gate", "unit"),
-    "direction": ("D", "direction"),
-    "layer": ("L", "layer"),
-    "row": ("N", "row"),
-    "vocabulary": ("V", "vocabulary", "vocab", "class", "classe", "token"),
+    "batch": (
+        "B",
+        "batch",
+        "sample",
+        "window",
+        "utterance",
+        "image",
+        "批次",
+        "批量",
+        "样本",
+        "窗口",
+        "图像",
+    ),
+    "time": ("T", "time", "step", "hour", "frame", "position", "时间", "步", "小时", "帧", "位置"),
+    "feature": (
+        "F",
+        "feature",
+        "channel",
+        "embedding",
+        "E",
+        "input",
+        "特征",
+        "通道",
+        "嵌入",
+        "输入",
+    ),
+    "hidden": ("H", "hidden", "gate", "unit", "隐藏", "隐状态", "门", "单元"),
+    "direction": ("D", "direction", "方向"),
+    "layer": ("L", "layer", "层"),
+    "row": ("N", "row", "行"),
+    "vocabulary": (
+        "V",
+        "vocabulary",
+        "vocab",
+        "class",
+        "classe",
+        "token",
+        "词表",
+        "词汇",
+        "类别",
+        "词元",
+    ),
 }
 _TONE_OF = {word: tone for tone, words in _AXES.items() for word in words}
+# Chinese has no spaces, so its words are looked for by name.
+_WORD = re.compile("|".join(["[A-Za-z]+", *(word for word in _TONE_OF if not word.isascii())]))
 _LETTER_OF = {words[1]: words[0] for words in _AXES.values()}
 
 
 def tone_of(axis: str) -> str:
     """The tone of an axis, from its first known word or letter: "time", "4H", "windows N-T"."""
-    for word in re.findall(r"[A-Za-z]+", axis):
+    for word in _WORD.findall(axis):
         tone = _TONE_OF.get(word) or _TONE_OF.get(word.lower().removesuffix("s"))
         if tone:
             return tone

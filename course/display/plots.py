@@ -1,5 +1,6 @@
 """Matplotlib figures in the course's style, so that a lesson's plotting stays short."""
 
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,18 +11,10 @@ from course.display.palette import colour
 __all__ = ["colour", "figure"]
 
 _SERIES = ("batch", "time", "feature", "hidden", "layer", "row")
-# Matplotlib's own font has no Chinese. These come with Windows, macOS and Linux.
-_CHINESE_FONTS = {
-    "Microsoft YaHei",
-    "Hiragino Sans GB",
-    "Arial Unicode MS",
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "WenQuanYi Micro Hei",
-    "WenQuanYi Zen Hei",
-}
+# Matplotlib's own font has no Chinese. fonts/README.md says where this one comes from.
+fontManager.addfont(Path(__file__).with_name("fonts") / "CourseSansSC.otf")
 _STYLE: dict[Any, Any] = {
-    "font.family": ["sans-serif", *sorted(_CHINESE_FONTS & set(fontManager.get_font_names()))],
+    "font.family": ["sans-serif", "Course Sans SC"],
     "text.parse_math": False,  # a column may be called "US$ / AU$"
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-9, 12),

@@ -116,7 +116,7 @@ def predict(id: str, answer: object = None) -> Result | None:
     if shell := notebook_shell():
         form = Question(prediction, lambda text: _commit(prediction, text))
         if earlier:
-            form.mark(*earlier)
+            form.accept(earlier[0], earlier[1].html())
         shell.display_pub.publish(*form._repr_mimebundle_())
         return None
     lines = [wording(prediction), _('Answer with predict("{id}", "...").', id=id)]

@@ -16,6 +16,7 @@ from course.display.palette import colour
 from course.display.shown import Shown
 from course.errors import CourseError
 from course.language import _, later
+from course.learner.handing_in import hand_in
 from course.learner.studied import studied_pack
 from course.workspace import progress, settings
 
@@ -39,7 +40,7 @@ class Standing:
 
     @property
     def name(self) -> str:
-        return f"{self.chapter.number:02} {self.chapter.title}"
+        return f"{self.chapter.number:02} {_(self.chapter.title)}"
 
     @property
     def tried(self) -> bool:
@@ -58,7 +59,7 @@ class Overview(Shown):
         self.folder, pack, saved = folder, studied_pack(folder), progress.read(folder)
         tried = {id: "passed" if e["passed"] else "tried" for id, e in saved["exercises"].items()}
         guessed = saved["predictions"]
-        parts = {number: part.title for part in pack.manifest.parts for number in part.chapters}
+        parts = {number: _(part.title) for part in pack.manifest.parts for number in part.chapters}
         self.standings = []
         chosen = settings.read(folder)
         for number in chosen.chapters or pack.notebooks:
@@ -161,6 +162,8 @@ def show_progress() -> None:
     try:
         if folder := workspace.find():
             Overview(folder).show()
+            if settings.read(folder).camp:
+                hand_in()
         else:
             Card(_("No progress is kept here"), _("Run `course start` to get a workspace.")).show()
     except CourseError as error:

@@ -1,17 +1,12 @@
 """The form in which a learner commits to a prediction."""
 
 from collections.abc import Callable
-from pathlib import Path
 from string import ascii_lowercase
-from typing import Any
-
-import anywidget
-import traitlets
 
 from course.checking.prediction import ChoicePrediction, Prediction, ShapePrediction
 from course.display.cards import Card
-from course.errors import CourseError
 from course.language import _
+from course.widgets.form import Form
 
 
 def wording(prediction: Prediction) -> str:
@@ -26,46 +21,29 @@ def wording(prediction: Prediction) -> str:
     return question + "\n\n" + _("Here {sizes}. Answer in letters or numbers.", sizes=sizes)
 
 
-class Question(anywidget.AnyWidget):
+class Question(Form):
     """Takes one answer. Text that cannot be read is sent back, and does not count."""
 
-    _esm = Path(__file__).with_name("question.js").read_text(encoding="utf-8")
-    _css = Path(__file__).with_name("question.css").read_text(encoding="utf-8")
-    form = traitlets.Dict().tag(sync=True)
-    reply = traitlets.Dict().tag(sync=True)
-
     def __init__(self, prediction: Prediction, commit: Callable[[str], Card]) -> None:
-        self.commit, self.tries = commit, 0
         self.asked = Card(_("Predict"), wording(prediction), "batch")
         choices = prediction.choices if isinstance(prediction, ChoicePrediction) else {}
-        heading = Card(_("Predict"), _(prediction.question), "batch") if choices else self.asked
         is_shape = isinstance(prediction, ShapePrediction)
-        labels = {
-            "box": _("Shape") if is_shape else _("Number"),
-            "example": "(..., ...)" if is_shape else _("a number or a formula"),
-            "commit": _("Commit"),
-            "waiting": _("Waiting for Python. If no cell is running, run this cell again."),
-        }
-        form = {"prediction": prediction.id, "heading": heading.html(), "labels": labels}
-        super().__init__(form={**form, "choices": [(choice, _(choice)) for choice in choices]})
-        self.on_msg(lambda widget, message, buffers: self.answer(message["text"]))
+        super().__init__(
+            Card(_("Predict"), _(prediction.question), "batch") if choices else self.asked,
+            {
+                "box": _("Shape") if is_shape else _("Number"),
+                "example": "(..., ...)" if is_shape else _("a number or a formula"),
+                "commit": _("Commit"),
+            },
+            lambda text: commit(text).html(),
+            prediction=prediction.id,
+            choices=[(choice, _(choice)) for choice in choices],
+        )
 
-    def answer(self, text: str) -> None:
-        if self.reply.get("marked"):
-            return
-        try:
-            self.mark(text, self.commit(text))
-        except CourseError as error:
-            # The count makes this a change, even when the advice is the same as before.
-            self.tries += 1
-            self.reply = {"html": Card(_("Try again"), str(error)).html(), "tries": self.tries}
+    def accept(self, text: str, html: str) -> None:
+        self.reply = {"html": html, "text": text, "marked": True}
 
-    def mark(self, text: str, result: Card) -> None:
-        self.reply = {"html": result.html(), "text": text, "marked": True}
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """The form, and for a page with no kernel the question alone."""
-        views, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+    def still(self) -> dict[str, str]:
         advice = _("Run this cell to answer, or decide on your answer before you read on.")
         still = Card(self.asked.title, f"{self.asked.text}\n\n{advice}", "batch")
-        return {**views, "text/plain": str(self.asked), "text/html": still.html()}, metadata
+        return {"text/plain": str(self.asked), "text/html": still.html()}

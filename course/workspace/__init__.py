@@ -1,6 +1,15 @@
 """A learner's own copy of a course: its notebooks, their progress, and JupyterLab on it."""
 
-from course.workspace.folder import DEFAULT, MARKER, find, new_backup, restore, start, update
+from course.workspace.folder import (
+    DEFAULT,
+    MARKER,
+    find,
+    new_backup,
+    restore,
+    spoken_language,
+    start,
+    update,
+)
 from course.workspace.originals import FOLDERS, material, source
 
 __all__ = [
@@ -12,6 +21,7 @@ __all__ = [
     "new_backup",
     "restore",
     "source",
+    "spoken_language",
     "start",
     "update",
 ]

@@ -1,5 +1,6 @@
 """A learner's own copy of the notebooks. Nothing here loses their work."""
 
+import json
 import os
 import tempfile
 from dataclasses import dataclass, field, replace
@@ -33,6 +34,19 @@ def find(start: Path | None = None) -> Path | None:
         return Path(named)
     here = (start or Path.cwd()).resolve()
     return next((folder for folder in (here, *here.parents) if (folder / MARKER).is_file()), None)
+
+
+def spoken_language() -> str:
+    """The nearest workspace's language, or nothing. Every message needs it, so it makes none."""
+    try:
+        folder = find()
+        return (
+            str(json.loads((folder / settings.FILE_NAME).read_bytes())["language"])
+            if folder
+            else ""
+        )
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
 
 
 def start(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
@@ -72,9 +86,9 @@ def start(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
     return changes
 
 
-def update(workspace: Path) -> Changes:
+def update(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
     """Update the changed files too, after a backup. Only those that cannot be read still wait."""
-    changes = start(workspace)
+    changes = start(workspace, pack, **choices)
     changed, changes.waiting = changes.waiting, []
     if changed:
         updater, changes.backup = Updater(workspace), new_backup(workspace, "update")

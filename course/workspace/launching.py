@@ -1,12 +1,19 @@
 """Open JupyterLab on a workspace."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
+
+from jupyter_core.paths import jupyter_config_dir
+
+from course.language import LOCALES
+from course.workspace import settings
 
 FIRST_NOTEBOOK = "notebooks/00_start_here.ipynb"
 EXTENSIONS = Path(__file__).with_name("labextensions")
@@ -21,6 +28,19 @@ def _opening(workspace: Path) -> str:
     return f"/lab/tree/notebooks/{quote(first.name)}"
 
 
+def _menus(workspace: Path) -> dict[str, str]:
+    """For menus in its language, a workspace has its own copy of JupyterLab's settings."""
+    if not (locale := LOCALES.get(settings.read(workspace).language)):
+        return {}
+    own = workspace / f".jupyter-settings-{locale}"
+    chooser = own / "@jupyterlab/translation-extension/plugin.jupyterlab-settings"
+    if not chooser.exists():
+        if (usual := Path(jupyter_config_dir()) / "lab/user-settings").is_dir():
+            shutil.copytree(usual, own, dirs_exist_ok=True)
+        settings.write_whole(chooser, json.dumps({"locale": locale}).encode())
+    return {"--LabApp.user_settings_dir": str(own)}
+
+
 def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
     """JupyterLab on loopback with its token, unless `extra` says otherwise."""
     defaults = {
@@ -32,6 +52,7 @@ def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
         "--LabApp.workspaces_dir": str(Path(workspace) / LAYOUT),
         # The installed copy of the extension may be older than an editable package.
         "--LabApp.extra_labextensions_path": str(EXTENSIONS),
+        **_menus(Path(workspace)),
     }
     # Jupyter refuses an option that is given twice.
     given = {argument.split("=")[0].rpartition(".")[2].lstrip("-") for argument in extra}
@@ -48,6 +69,7 @@ def launch(workspace: Path, extra: Sequence[str]) -> int:
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     # These small models gain little from threads, which stall each other on a busy computer.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.pop("COURSE_LANG", None)  # kernels take the language that the workspace now has
     sys.stdout.flush()
     if os.name == "posix":
         os.execv(sys.executable, command)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from course.errors import CourseError
-from course.language import _
+from course.language import _, edition
 from course.workspace import links, settings
 
 FOLDERS = ("notebooks", "exercises", "solutions")
@@ -61,8 +61,13 @@ def originals(workspace: Path) -> dict[str, bytes]:
     """By place: the notebooks, and the pages that they link to. No link leads out of these."""
     pack, chosen = source(workspace), settings.read(workspace)
     prefixes = tuple(f"{number:02}_" for number in chosen.chapters) or ""
+
+    def read(path: Path) -> bytes:
+        translated = edition(pack, chosen.language) / path.relative_to(pack)
+        return (translated if translated.is_file() else path).read_bytes()
+
     files = {
-        f"{folder}/{path.name}": path.read_bytes()
+        f"{folder}/{path.name}": read(path)
         for folder in (FOLDERS if chosen.solutions else FOLDERS[:2])
         for path in sorted((pack / folder).glob("[!.]*.ipynb"))
         if path.name.startswith(prefixes)
@@ -76,7 +81,7 @@ def originals(workspace: Path) -> dict[str, bytes]:
     }
     for path in sorted(pack.glob("docs/*.md")):
         if (name := f"docs/{path.name}") in linked:
-            files[name] = path.read_bytes()
+            files[name] = read(path)
             documents[name] = parsed(str(path), files[name])
     for name, document in documents.items():
         for cell in _prose(document):

@@ -18,6 +18,8 @@ class Settings:
 
     pack: str = ""  # the pack's folder, or nothing for the built-in one
     solutions: bool = True
+    language: str = "en"
+    learner: str = ""  # the id that they last handed in under
     camp: str = ""  # its name. It sets these chapters and exercises; none listed means all
     chapters: list[int] = field(default_factory=list)
     exercises: list[str] = field(default_factory=list)

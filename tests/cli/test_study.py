@@ -161,3 +161,29 @@ def test_a_camps_workspace_holds_what_it_sets_and_no_more(course, tmp_path):
     assert "0 of 1 exercises" in course("progress")
     assert "does not include chapter 01" in course("reset", "1")
     assert any("/04_gate_math" in option for option in lab_command(tmp_path / "workspace", []))
+
+
+def test_changing_language_keeps_a_learners_work_and_sets_the_menus(course, tmp_path):
+    for name in ("course.toml", *FIRST_CHAPTER[:2]):
+        (tmp_path / "pack" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "pack" / name)
+    name, place = FIRST_CHAPTER[1], tmp_path / "workspace"
+    sheet = nbformat.read(ROOT / name, as_version=4)
+    english, sheet.cells[1].source = sheet.cells[1].source, "# 从这里开始"
+    (tmp_path / "pack/translations/zh_CN/exercises").mkdir(parents=True)
+    nbformat.write(sheet, tmp_path / "pack/translations/zh_CN" / name)
+    course("start", "--no-launch", "--pack", "pack")
+    (place / name).write_text(
+        (place / name).read_text("utf-8").replace("raise Not", "mine"), "utf-8"
+    )
+    for options, title in (
+        (["--lang", "zh"], "# 从这里开始"),
+        ([], "# 从这里开始"),
+        (["--lang=en"], english),
+    ):
+        course("start", "--no-launch", *options)
+        cells = nbformat.read(place / name, as_version=4).cells
+        assert cells[1].source == title and len(cells) == len(sheet.cells)
+        assert any("mineImplemented" in cell.source for cell in cells)
+        assert ("zh_CN" in " ".join(lab_command(place, []))) == (title != english)
+    assert "There is no language" in course("start", "--no-launch", "--lang", "fr")

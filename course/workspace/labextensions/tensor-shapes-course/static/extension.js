@@ -90,6 +90,11 @@
 
   function activate(app, state) {
     document.head.append(element("link", { rel: "stylesheet", href: STYLE }));
+    document.addEventListener("course-save", ({ detail: saving }) => {
+      for (const { context } of app.shell.widgets("main")) {
+        if (context?.model.dirty) saving.push(context.save());
+      }
+    });
     app.docRegistry.addWidgetExtension("Notebook", {
       createNew(panel, context) {
         context.ready.then(() => {

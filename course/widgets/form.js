@@ -1,4 +1,4 @@
-// The form for a prediction. The text travels in the message that commits it: a synced value
+// The text travels in the message that commits it: a synced value
 // lags behind the keyboard while the kernel is busy.
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -7,17 +7,24 @@ function element(tag, properties, ...children) {
 }
 
 function render({ model, el }) {
-  const { prediction, heading, labels, choices } = model.get("form");
+  const { prediction, heading, labels, choices = [], text = "", saves } = model.get("form");
   const row = element("div", { className: "course-answer-row" });
   const feedback = element("div", { ariaLive: "polite" });
   const box = element("input", { type: "text", placeholder: labels.example, spellcheck: false });
+  box.value = text;
   // Without this, Shift+Enter would run the cell again and lose the text.
   row.dataset.lmSuppressShortcuts = "true";
 
-  function commit(text) {
+  async function commit(text) {
     if (box.readOnly) return;
     box.readOnly = true;
     feedback.textContent = labels.waiting;
+    if (saves) {
+      // The course's extension adds a promise for each notebook that it is saving.
+      const saving = [];
+      document.dispatchEvent(new CustomEvent("course-save", { detail: saving }));
+      await Promise.allSettled(saving);
+    }
     model.send({ text });
   }
 
