@@ -179,7 +179,7 @@ def set_up(extras: str) -> None:
         sys.exit(
             _(
                 "The install failed; the reason is above. Check your network and disk space, then "
-                "run this again. (On Debian and Ubuntu, Python also needs the python3-venv package.)"
+                "run this again. (Debian and Ubuntu also need the python3-venv package.)"
             )
         )
     for outdated in set(VENV.glob("installed-*")) - {stamp("[test]")}:

@@ -39,7 +39,7 @@ def serve(folder, *more, windowing="none"):
         path = folder / "config/lab/user-settings" / plugin
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"windowingMode": windowing}), encoding="utf-8")
-    env = {name: value for name, value in os.environ.items() if name != "COURSE_WORKSPACE"}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("COURSE_")}
     env |= {
         f"JUPYTER_{name.upper()}_DIR": str(folder / name) for name in ("config", "data", "runtime")
     }

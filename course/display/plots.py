@@ -1,5 +1,6 @@
 """Matplotlib figures in the course's style, so that a lesson's plotting stays short."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ __all__ = ["colour", "figure"]
 _SERIES = ("batch", "time", "feature", "hidden", "layer", "row")
 # Matplotlib's own font has no Chinese. fonts/README.md says where this one comes from.
 fontManager.addfont(Path(__file__).with_name("fonts") / "CourseSansSC.otf")
+# It serves for bold text too. Without this, every title would bring a warning.
+fontManager.ttflist.append(replace(fontManager.ttflist[-1], weight=700))
 _STYLE: dict[Any, Any] = {
     "font.family": ["sans-serif", "Course Sans SC"],
     "text.parse_math": False,  # a column may be called "US$ / AU$"

@@ -22,6 +22,7 @@ FIRST_CHAPTER = [f"{each}/00_start_here.ipynb" for each in ("notebooks", "exerci
 def course(tmp_path, monkeypatch, capfd):
     """Run the command in an empty folder; give its output, or the message that it exits with."""
     monkeypatch.delenv("COURSE_WORKSPACE")
+    monkeypatch.delenv("COURSE_LANG", raising=False)
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     monkeypatch.chdir(tmp_path)
 
