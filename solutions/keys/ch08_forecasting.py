@@ -876,7 +876,8 @@ def _scored_batches(draw: Draw) -> dict[str, Any]:
 
 
 def _error_of_all(batches: Sequence[tuple[Tensor, Tensor]], std: float) -> float:
-    return nn.functional.l1_loss(*map(torch.cat, zip(*batches))).item() * std
+    forecasts, labels = map(torch.cat, zip(*batches))
+    return nn.functional.l1_loss(forecasts, labels).item() * std
 
 
 ERROR_OVER_BATCHES = Exercise(

@@ -109,7 +109,7 @@ PREDICTIONS = [
         "`x` is (B=3, T=7, F=2). To subtract each sequence's own mean, someone writes `x - "
         "x.mean(dim=1)`. What happens?",
         {
-            "Each sequence loses its own mean": "That needs `keepdim=True`, and also the mask.",
+            "It works as intended": "That needs `keepdim=True`, and also the mask.",
             "It runs, and mixes sequences": "That would happen if B were equal to T.",
             "It raises an error": "",
         },
@@ -148,7 +148,7 @@ PREDICTIONS = [
     ),
 ]
 
-RAGGED = {"B": range(3, 8), "T": range(6, 12)}
+RAGGED: dict[str, Any] = {"B": range(3, 8), "T": range(6, 12)}
 EDGES = [{"B": 1}, {"B": 6, "T": 6}, {"length": 1}, {"length": 5, "T": 5}, {"length": 1, "T": 1}]
 
 
