@@ -81,7 +81,8 @@ def draw_forecast_steps(method: str, steps: int, horizon: int) -> Picture:
         origin = _box(steps - 1 if method == "direct" else steps + k - (not decodes), STATE)
         picture.line([(origin.centre_x, STATE), (box.centre_x, box.bottom)], "time", arrow=True)
         if decodes:
-            given = Cell(f"c{k}", "feature", 0.2, f"in{k}", (), _("The clock at step {k}.", k=k))
+            words = _("The clock at step {k}.", k=k)
+            given = Cell(f"clock{k}", "feature", 0.2, f"in{k}", (), words)
         elif method == "direct" or k == horizon - 1:
             continue
         elif method == "forced":
@@ -93,6 +94,7 @@ def draw_forecast_steps(method: str, steps: int, horizon: int) -> Picture:
         state = Cell(f"d{k}" if decodes else f"h{steps + k}", "hidden", 0.2, f"state{k}")
         _draw_step(picture, steps + k, given, state)
     if method == "attention":
+        picture.text(LEFT, FORECAST - 10, _("Every forecast has the dashed links of f0."), "hidden")
         for t in range(steps):
             ends = (_box(t, STATE).centre_x, STATE), (_box(steps, 0).x, FORECAST + HEIGHT / 2)
             picture.line(ends, "hidden", width=1, dashed=True)

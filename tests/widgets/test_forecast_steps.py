@@ -17,8 +17,8 @@ def made_from(method, k):
         ("direct", "h2"),
         ("recursive", "h2 h3 h4 f0 f1"),
         ("forced", "h2 h3 h4 y0 y1"),
-        ("decoder", "h2 c0 c1 c2 d0 d1 d2"),
-        ("attention", "h0 h1 h2 c0 c1 c2 d0 d1 d2"),
+        ("decoder", "h2 clock0 clock1 clock2 d0 d1 d2"),
+        ("attention", "h0 h1 h2 clock0 clock1 clock2 d0 d1 d2"),
     ],
 )
 def test_what_a_forecast_is_made_from(method, beyond_the_window):
