@@ -59,19 +59,22 @@ class _Cut:
 
 def _draw_series(picture: Picture, cut: _Cut, window: int) -> None:
     inputs, labels = cut.inputs(window), cut.labels(window)
-    tallest = max(abs(value) for value in cut.series) or 1
+    low, high = min(0, *cut.series), max(0, *cut.series)
+    unit = BARS_HEIGHT / (high - low or 1)
+    zero = BARS_BASE + low * unit
     picture.shape(0, BARS_BASE - BARS_HEIGHT - 10, "series", [("N", len(cut.series))])
     picture.text(LEFT - 6, BARS_BASE + 40, _("row"), "row", size=11, anchor="end")
     for row, value in enumerate(cut.series):
         x = LEFT + row * PITCH
         tone = "time" if row in inputs else "good" if row in labels else "muted"
-        height = max(1, BARS_HEIGHT * abs(value) / tallest)
-        picture.rect(
-            Box(x + 5, BARS_BASE - height, PITCH - 10, height), tone, strength=0.45, outline=0
-        )
+        height = max(1, abs(value) * unit)
+        bar = Box(x + 5, zero if value < 0 else zero - height, PITCH - 10, height)
+        picture.rect(bar, tone, strength=0.45, outline=0)
         picture.cell(Box(x, BARS_BASE + 3, PITCH, 22), cut.cell(row, tone, "", tone != "muted"))
         picture.text(x + PITCH / 2, BARS_BASE + 40, str(row), "row", size=11, anchor="middle")
     end = LEFT + len(cut.series) * PITCH
+    if low < 0:
+        picture.line([(LEFT, zero), (end, zero)], width=0.5)
     if labels.stop > len(cut.series):
         picture.rect(Box(end + 2, BARS_BASE + 3, 30, 22), "bad", dashed=True)
         picture.text(end + 17, BARS_BASE + 19, "?", "bad", anchor="middle", bold=True)

@@ -1,3 +1,4 @@
+import re
 from itertools import product
 
 import pytest
@@ -35,6 +36,13 @@ def test_the_number_line_marks_each_start_and_the_last_possible_one():
     picture = window_explorer(stride=3, horizon=2).picture
     assert [cell.text for cell in picture.cells if "starts at" in cell.note] == list("0369")
     assert any(text.endswith("row 10") for text, _ in picture.labels)
+
+
+def test_a_negative_value_is_drawn_below_zero():
+    svg = draw_windows([2.0, -1.0], 0, 1, 1, 1).svg()
+    bars = re.findall(r'y="([\d.]+)" width="30" height="([\d.]+)"', svg)
+    (up_top, up_height), (down_top, down_height) = [tuple(map(float, bar)) for bar in bars]
+    assert up_top + up_height == down_top and up_height == 2 * down_height
 
 
 def test_a_horizon_that_leaves_no_sample_says_what_to_do():
