@@ -166,7 +166,10 @@ def _from_numbers(numbers: Derived) -> Derived:
                 pd.to_datetime(values, unit=unit, errors="coerce"),
                 f"pd.to_datetime({code}, unit={unit!r}, errors='coerce')",
             )
-    if re.search("date|日期", str(values.name).lower()) and values.dropna().between(15_000, 75_000).all():
+    if (
+        re.search("date|日期", str(values.name).lower())
+        and values.dropna().between(15_000, 75_000).all()
+    ):
         return Derived(  # a spreadsheet's count of days
             pd.to_datetime(values, unit="D", origin="1899-12-30").dt.round("s"),
             f"pd.to_datetime({code}, unit='D', origin='1899-12-30').dt.round('s')",

@@ -90,7 +90,8 @@ def find_labels(
     nearness = np.abs(everywhere[:, 1] - meant - 0.25)
     everywhere = everywhere[np.lexsort((nearness, ~np.isin(everywhere[:, 0], targets)))]
 
-    agree, scales, at = np.ones(len(ends), bool), {}, []
+    agree, scales = np.ones(len(ends), bool), {}
+    at: list[int] = []
     failures = 0
     for part in np.ndindex(y.shape[1:]):
         label = y[(slice(None), *part)][group.samples]

@@ -98,7 +98,7 @@ def look_up(
     tolerance = 2 * np.sqrt(len(scales)) * np.linalg.norm(along, axis=0)
 
     mixed = sum(w * scale(values[scale.column]) for w, scale in zip(across, scales.values()))
-    known = np.stack([np.correlate(mixed, weights) for weights in along.T], axis=1)
+    known = np.stack([np.correlate(np.asarray(mixed), weights) for weights in along.T], axis=1)
     chunks = np.array_split(samples, 1 + len(samples) * x[0].size // CHUNK)
     chosen = slice(None) if features == list(range(x.shape[2])) else features
     wanted = np.concatenate([x[chunk][:, :, chosen] @ across @ along[::gap] for chunk in chunks])
