@@ -65,7 +65,7 @@ def copy_of(model: Any) -> Any:
 def weights_of(layer: Any) -> tuple[dict[str, tuple[int, ...]], int]:
     """The shapes of the layer's own weights, and the number of values in all that it holds."""
     if keras := keras_of(layer):
-        own = [] if isinstance(layer, keras.Model) else layer.weights
+        own = [] if isinstance(layer, keras.Model | keras.layers.Bidirectional) else layer.weights
         return {w.name: tuple(w.shape) for w in own}, layer.count_params() if layer.built else 0
     own = layer.named_parameters(recurse=False)
     shapes = {key: tuple(p.shape) for key, p in own if not is_lazy(p)}
