@@ -4,12 +4,10 @@ import os
 import sys
 from pathlib import Path
 
-from course.workspace.launching import FIRST_NOTEBOOK
-
 c = get_config()  # noqa: F821  (JupyterHub provides it)
 
 CLASS_GROUP = "learners"  # the Unix group whose members may log in
-START_OPTIONS = ""  # "--no-solutions" leaves the solutions out of new workspaces
+CAMP = "/opt/course/camp.toml"  # a copy that every learner can read, without the class list
 
 # Loopback only. Passwords must not cross a network before HTTPS is set up: see classroom.md.
 c.JupyterHub.bind_url = "http://127.0.0.1:8000"
@@ -24,16 +22,19 @@ c.Authenticator.allow_existing_users = False
 START_SERVER = f"""
 set -e
 umask 077
-course start "$HOME/course" --no-launch {START_OPTIONS}
+course start "$HOME/course" --no-launch --camp {CAMP}
 chmod 700 "$HOME/course"
 export JUPYTER_RUNTIME_DIR="$HOME/.jupyter/run"  # short, as a socket's path must be
+# The first visit opens the first chapter, and later ones the place where the learner left off.
+first=$(cd "$HOME/course" && ls notebooks/*.ipynb | head -n 1)
+[ -d "$HOME/.jupyter/lab/workspaces" ] || export JUPYTERHUB_DEFAULT_URL="/lab/tree/$first"
 exec jupyterhub-singleuser "$@"
 """
 c.Spawner.cmd = ["/bin/sh", "-c", START_SERVER, "start-server"]
 c.Spawner.notebook_dir = "~/course"
-c.Spawner.default_url = f"/lab/tree/{FIRST_NOTEBOOK}"
 c.Spawner.args = [
     "--FileContentsManager.pre_save_hook=course.stored_outputs.before_save",
+    "--ServerApp.contents_manager_class=course.workspace.contents.Contents",
     # Every account on the machine could listen to a kernel on a TCP port.
     "--KernelManager.transport=ipc",
     # Closing a notebook leaves its kernel, and the kernel's memory, in use.

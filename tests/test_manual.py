@@ -9,7 +9,8 @@ import torch
 from torch import nn
 
 import course
-from course import npu
+from course import npu, packs
+from course.camp.plan import Camp
 from course.catalog import CHAPTERS, EXERCISES
 from course.frameworks import keras, run_onnx
 from course.widgets import explorers
@@ -18,7 +19,7 @@ from tests.material import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LIBRARIES = {"torch": torch, "nn": nn, "keras": keras, "pd": pd, "run_onnx": run_onnx}
 LIBRARIES |= vars(nn.utils.rnn)
-SIZES = {"B": 3, "T": 11, "F": 6, "H": 5, "D": 2, "L": 4, "N": 29, "V": 13, "E": 9, "K": 3}
+SIZES = {"B": 3, "T": 11, "F": 6, "H": 5, "D": 2, "L": 4, "N": 29, "V": 13, "E": 9, "K": 7}
 
 
 def page(name):
@@ -46,6 +47,8 @@ def cheat_sheet_names():
     return given | {
         "cell": nn.LSTMCell(s.F, s.H),
         "ids": torch.randint(s.V, (s.B, s.T)),
+        "lengths": torch.arange(1, s.B + 1),
+        "weights": torch.ones(s.B, s.K, s.T),
         "series": torch.randn(s.N, s.F),
         "sequences": [sample[k:] for k, sample in enumerate(x)],
         "npu": npu.host_arrays(nn.LSTM(s.F, s.H, bidirectional=True), x.transpose(0, 1)),
@@ -68,6 +71,7 @@ def test_links_lead_somewhere(path):
 def test_the_readme_lists_every_chapter_and_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     links = [f"notebooks/{chapter.notebook}" for chapter in CHAPTERS.values()]
+    assert f"{len(EXERCISES)} checked exercises" in readme
     links += [f"docs/{path.name}" for path in PAGES[1:]]
     assert [link for link in links if f"]({link})" not in readme] == []
 
@@ -97,6 +101,13 @@ def test_a_plan_sets_exercises_of_the_chapter_just_taught():
         for _, _, taught, exercises in rows:
             for id in re.findall(r"`(\w+)`", exercises):
                 assert taught.strip().startswith(f"{EXERCISES[id].chapter:02}"), id
+
+
+def test_the_plans_set_what_their_camp_files_do():
+    one_day, *three_days = timetables()
+    for name, rows in (("one-day", one_day), ("three-day", sum(three_days, []))):
+        listed = [id for row in rows for id in re.findall(r"`(\w+)`", row[3])]
+        assert listed == Camp.read(ROOT / f"camps/{name}.toml", packs.built_in()).exercises
 
 
 def test_every_chapter_has_teaching_notes():

@@ -123,8 +123,8 @@ def _two_layers(p: Any, x: Tensor, w1: Tensor, w2: Tensor) -> Tensor:
     return nn.functional.linear(hidden, p.second.to(w2, "V H"))
 
 
-TWO_LAYERS = Task(
-    "two_layers",
+SMALL_NETWORK = Task(
+    "small_network",
     3,
     "Two layers by hand",
     {
@@ -418,7 +418,7 @@ TASKS = [
     OVER_TIME,
     GROUP_STEPS,
     ADD_OFFSETS,
-    TWO_LAYERS,
+    SMALL_NETWORK,
     STEP_LOSSES,
     UPDATE_CELL,
     REORDER_GATES,

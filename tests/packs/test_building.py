@@ -153,3 +153,18 @@ def test_the_build_stores_a_widgets_still_picture(folder):
     lesson.cells.append(nbformat.v4.new_code_cell(drawn))
     building.execute(lesson, folder / LESSON, Pack(folder))
     assert set(lesson.cells[-1].outputs[0].data) == {"text/plain", "image/svg+xml"}
+
+
+def test_the_authors_guide_is_true_when_followed(folder):
+    guide = (ROOT / "docs/authors.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"(?ms)^(```+)(?:python|markdown)\n(.*?)\n\1$", guide)
+    key, statement, answer = [text for _, text in blocks[:3]]
+    rewrite(folder / KEY, "EXERCISES = [FIRST_STEP]", key)
+    solution = nbformat.read(folder / SOLUTION, as_version=4)
+    solution.cells[-1:-1] = (
+        nbformat.v4.new_markdown_cell(statement),
+        nbformat.v4.new_code_cell(answer),
+    )
+    nbformat.write(solution, folder / SOLUTION)
+    build(folder)
+    assert Pack(folder).exercises["daily_means"].title == "One average for each day"
