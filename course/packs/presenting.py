@@ -24,6 +24,7 @@ _PAGES = {
     "docs/glossary.md": later("Glossary"),
     "docs/errors.md": later("Error index"),
 }
+_CODE_CELLS_ON_A_SLIDE = 2
 _ASKS = re.compile(r"""(?m)^predict\(["'](.+?)["']""")
 _FOLD = '<details class="course-answer"><summary>{}</summary>\n\n{}\n\n</details>'
 _FOLDED = re.compile(_FOLD.format(".*?", "(.*)") + r"(.*)", re.S)
@@ -51,6 +52,18 @@ def _hide_answers(notebook: NotebookNode) -> None:
                 cell.source = _FOLD.format(_("Answer"), cell.source)
 
 
+def _mark_slides(notebook: NotebookNode) -> None:
+    """A slide is a text and the code under it, or a prediction and its hidden answer."""
+    code_cells, after_answer = 0, False
+    for cell in notebook.cells:
+        is_code, answers = cell.cell_type == "code", "course_answer" in cell.metadata
+        is_full = code_cells >= _CODE_CELLS_ON_A_SLIDE or after_answer
+        if not answers and (is_full or not is_code or _ASKS.search(cell.source)):
+            kind = "skip" if cell.id == NAVIGATION else "slide"
+            cell.metadata.slideshow, code_cells = {"slide_type": kind}, 0
+        code_cells, after_answer = code_cells + is_code, answers
+
+
 def _navigation(role: str, number: int, pack: Pack) -> NotebookNode:
     links = [
         f"**{_(label)}**" if each == role else f"[{_(label)}](../{folder}/{pack.notebook(number)})"
@@ -65,6 +78,8 @@ def present(notebook: NotebookNode, role: str, number: int, pack: Pack) -> None:
     _hide_answers(notebook)
     written = [cell for cell in notebook.cells if cell.get("id") != NAVIGATION]
     notebook.cells = [_navigation(role, number, pack), *written]
+    if role == "chapter":
+        _mark_slides(notebook)
     notebook.metadata.course_labels = {
         "tab": _(_ROLES[role][1]),
         "hidden": _("The answer is hidden until you commit to your prediction."),

@@ -1,5 +1,6 @@
 import copy
 
+import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from course import packs
@@ -26,3 +27,13 @@ def test_answers_are_marked_once_and_an_untagged_cell_is_unfolded():
     notebook.cells[3].metadata = {}
     present(notebook, "chapter", 4, packs.built_in())
     assert notebook.cells[3].source == why
+
+
+def test_a_prediction_and_its_answer_are_a_slide_of_their_own():
+    text, code = nbformat.v4.new_markdown_cell, nbformat.v4.new_code_cell
+    cells = [text("Look."), code("x"), code('predict("04-gates")')]
+    cells += [code("y", metadata={"tags": ["answer"]}), code("a"), code("b"), code("c")]
+    notebook = nbformat.v4.new_notebook(cells=cells)
+    present(notebook, "chapter", 4, packs.built_in())
+    kinds = [cell.metadata.get("slideshow", {}).get("slide_type") for cell in notebook.cells]
+    assert kinds == ["skip", "slide", None, "slide", None, "slide", None, "slide"]

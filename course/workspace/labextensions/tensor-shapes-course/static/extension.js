@@ -17,16 +17,18 @@
 
   function uncover(cell) {
     cell.removeClass("course-covered");
-    cell.node.querySelector(".course-cover")?.remove();
     cell.inputHidden = false;
     if (cell.model.type === "code") cell.outputHidden = false;
   }
 
   // Shows the cells that answer a prediction. Saving the notebook keeps them so.
-  function reveal(notebook, prediction) {
+  // On a slide they stay covered, whatever was answered before, until they are asked for.
+  function reveal(notebook, prediction, asked = false) {
     for (const cell of notebook.widgets) {
       const answer = cell.model.getMetadata("course_answer");
-      if (answer?.prediction !== prediction || answer.shown) continue;
+      if (answer?.prediction !== prediction) continue;
+      if (asked) cell.addClass("course-asked");
+      if (answer.shown) continue;
       cell.model.setMetadata("course_answer", { ...answer, shown: true });
       uncover(cell);
     }
@@ -40,14 +42,14 @@
     const unfold = () => cell.node.querySelector("details.course-answer")?.setAttribute("open", "");
     new MutationObserver(unfold).observe(cell.node, { childList: true, subtree: true });
     unfold();
-    if (answer.shown) return uncover(cell);
     const labels = notebook.model.getMetadata("course_labels") ?? {};
     const button = element("button", { textContent: labels.show });
-    button.onclick = () => reveal(notebook, answer.prediction);
-    const cover = element("div", { className: "course-cover" }, labels.hidden, button);
+    button.onclick = () => reveal(notebook, answer.prediction, true);
+    const cover = element("div", { className: "course-cover" }, element("span", {}, labels.hidden), button);
     cover.dataset.lmSuppressShortcuts = "true";
-    cell.addClass("course-covered");
     cell.node.append(cover);
+    if (answer.shown) uncover(cell);
+    else cell.addClass("course-covered");
   }
 
   function hideAnswers(panel) {
