@@ -82,9 +82,9 @@ def _draw_run(picture: Picture, left: float, run: str, title: str, highest: int)
     for part, (tone, _name, note) in CURVES.items():
         errors = recorded(run, part)
         picture.line([place(*point) for point in errors.items()], tone, dashed=part == "valid")
-        for step, error in errors.items():
-            x, y = place(step, error)
-            words = _(note, step=step, error=round(error))
+        for step, value in errors.items():
+            x, y = place(step, value)
+            words = _(note, step=step, error=round(value))
             picture.cell(Box(x - 3.5, y - 3.5, 7, 7), Cell("", tone, 0.6, f"s{step}", (), words))
 
 

@@ -130,7 +130,7 @@ def _stopping(errors: Sequence[float], patience: int, flaw: str = "") -> tuple[i
 
 
 def _error_list(draw: Draw) -> dict[str, Any]:
-    curves = {
+    curves: dict[int, list[float]] = {
         1: [9],
         7: [9, 7, 8, 8, 6, 8, 7],
         8: [9, 7, 7, 6, 6, 6, 2, 1],

@@ -150,8 +150,9 @@ class NextValue(nn.Module):
         self.lstm = nn.LSTM(1, 4, batch_first=True)
         self.head = nn.Linear(4, 1)
         # Large weights make each output depend clearly on the state and on the input.
-        for weight in (self.lstm.weight_ih_l0, self.lstm.weight_hh_l0, self.head.weight):
-            nn.init.uniform_(weight, -1.5, 1.5)
+        for name, weight in self.named_parameters():
+            if "weight" in name:
+                nn.init.uniform_(weight, -1.5, 1.5)
 
     def forward(self, x: Tensor, state: Any = None) -> tuple[Tensor, Any]:
         output, state = self.lstm(x, state)
