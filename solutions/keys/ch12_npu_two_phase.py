@@ -124,7 +124,7 @@ def _watched(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> tuple[Any
 
     def note(frame: Any, event: str, _: Any) -> None:
         if event == "call" and frame.f_globals.get("__name__", "").startswith("course.npu"):
-            called.add(frame.f_code.co_name)
+            called.add(frame.f_code.co_qualname)
 
     sys.setprofile(note)
     try:
@@ -613,17 +613,52 @@ def _staged(x: np.ndarray, h_0: np.ndarray, c_0: np.ndarray, weights: Arrays) ->
 
 
 def _whole_call(*inputs: Any, skip: str = "", isbias: bool | None = None) -> list[np.ndarray]:
-    call = _staged(*inputs)
-    if isbias is not None:
-        call.isbias = isbias
-    call.run(stage for stage in STAGES if stage != skip)
-    return [call.host[name] for name in OUTPUTS]
+    """The ten steps. The exercise forbids StagedCall's methods, so it only holds the arrays."""
+    call, stream, size, executor = _staged(*inputs), npu.Ref(), npu.Ref(), npu.Ref()
+    buffers, tensors = {}, {}
+
+    def allocate(name: str, count: int) -> Any:
+        buffer = npu.Ref()
+        ok(npu.aclrtMalloc(buffer, count, npu.ACL_MEM_MALLOC_HUGE_FIRST))
+        buffers[name] = buffer.value
+        return buffer.value
+
+    ok(npu.aclInit(None))
+    ok(npu.aclrtSetDevice(0))
+    ok(npu.aclrtCreateStream(stream))
+    for name, array in call.host.items():
+        count, dims = array.nbytes, (array.shape, array.ndim)
+        buffer = allocate(name, count)
+        if name in INPUTS:
+            ok(npu.aclrtMemcpy(buffer, count, array, count, npu.ACL_MEMCPY_HOST_TO_DEVICE))
+        tensors[name] = npu.aclCreateTensor(
+            *dims, npu.ACL_FLOAT16, None, 0, npu.ACL_FORMAT_ND, *dims, buffer
+        )
+    switches = 1, call.isbias if isbias is None else isbias, False, call.bidirection
+    arguments: list[Any] = [*map(tensors.get, INPUTS), *switches, *map(tensors.get, OUTPUTS)]
+    ok(npu.aclnnBidirectionLSTMGetWorkspaceSize(*[*arguments, size, executor]))
+    workspace = allocate("workspace", size.value)
+    ok(npu.aclnnBidirectionLSTM(workspace, size.value, executor.value, stream.value))
+    if skip != "wait":
+        ok(npu.aclrtSynchronizeStream(stream.value))
+    results = [_fetch(buffers[name], call.host[name].shape).astype(np.float16) for name in OUTPUTS]
+    if skip != "release":
+        for tensor in tensors.values():
+            ok(npu.aclDestroyTensor(tensor))
+        for buffer in buffers.values():
+            ok(npu.aclrtFree(buffer))
+        ok(npu.aclrtDestroyStream(stream.value))
+        ok(npu.aclrtResetDevice(0))
+        ok(npu.aclFinalize())
+    return results
 
 
 def _on_a_fresh_device(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     with npu.Device() as device:
-        results = answer(*inputs.values())
+        results, called = _watched(answer, inputs)
     after = device.snapshot()
+    # call_operator and run_lstm also do their work through StagedCall.
+    require(not any(name.startswith("StagedCall.") for name in called), "used-a-helper")
     require(any(executor.launches for executor in after.executors), "no-work")
     require(not after.leaks, "leak")
     return results
@@ -638,8 +673,10 @@ TWO_PHASE_CALL = Exercise(
     observe=_on_a_fresh_device,
     returns={"y": "T B 2H", "h_n": "2 B H", "c_n": "2 B H"},
     rules={
+        "used-a-helper": "You used `call_operator`, `run_lstm` or `StagedCall`. Make the `acl` "
+        "calls yourself.",
         "no-work": "No work reached the checker's device. Make the calls yourself, with no "
-        "`with Device()` and no `call_operator`.",
+        "`with Device()`.",
         "leak": "Your function returned without releasing everything.",
     },
     harmless=_unchecked(

@@ -11,6 +11,8 @@ from torch import nn
 from course import npu
 from course.catalog import CHAPTERS, EXERCISES
 from course.checking.judging import Judge
+from course.npu.staged import StagedCall, call_operator
+from course.npu.tiling import OUTPUTS
 from tests import material
 
 
@@ -99,6 +101,28 @@ WRONG = [
 def test_ch10_ch11_ch12_refuse_an_answer_that_is_nearly_right(name, answer):
     verdict = Judge(EXERCISES[name]).judge(answer)
     assert not verdict.passed and not verdict.raised_on, verdict.message
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        lambda host, **switches: StagedCall(host, **switches).run(),
+        call_operator,
+        lambda host, **switches: npu.run_lstm(nn.LSTM(2, 3), torch.ones(1, 1, 2)),
+    ],
+    ids=["StagedCall", "call_operator", "run_lstm"],
+)
+def test_ch12_refuses_a_whole_call_that_a_helper_makes(helper):
+    def answer(x, h_0, c_0, weights):
+        D, B, H = h_0.shape
+        results = np.zeros((len(x), B, D * H), np.float16), h_0.copy(), c_0.copy()
+        host = {"x": x, "initH": h_0, "initC": c_0, **weights, **dict(zip(OUTPUTS, results))}
+        helper(host, isbias="bIhOptional" in weights, bidirection=D == 2)
+        return results
+
+    exercise = EXERCISES["two_phase_call"]
+    verdict = Judge(exercise).judge(answer)
+    assert not verdict.passed and exercise.rules["used-a-helper"] in verdict.message
 
 
 def test_ch11_tries_a_table_of_positions_with_no_spare_row():
