@@ -11,7 +11,7 @@ import torch
 
 from course import language
 from course.camp.plan import Camp
-from course.camp.tasks import EXAM_CHAPTER, Exam, Question, Task, drawn
+from course.camp.tasks import EXAM_CHAPTER, Exam, ExamTask, Variant, drawn
 from course.checking.cases import plan_cases
 from course.checking.running import seeded_inputs
 from course.errors import CourseError
@@ -52,7 +52,7 @@ def _literal(value: Any) -> str:
     return f"torch.tensor({rounded.tolist()})"
 
 
-def _worked_cases(question: Question) -> str:
+def _worked_cases(question: Variant) -> str:
     """The smallest cases, on numbers that are short enough to follow by hand."""
     exercise, lines = question.exercise(), []
     planned = (case for seed in (1, 2) for case in plan_cases(exercise.sizes, seed)[:1])
@@ -117,7 +117,9 @@ def _cells(exam: Exam, title: str, learner: str, solved: bool) -> list[tuple[str
     return cells
 
 
-def _spread(tasks: Sequence[Task], chapters: Collection[int], count: int, seed: str) -> list[str]:
+def _spread(
+    tasks: Sequence[ExamTask], chapters: Collection[int], count: int, seed: str
+) -> list[str]:
     """Tasks from the chapters taught: one from each in turn, until there are enough."""
     taught = sorted((t for t in tasks if t.chapter in chapters), key=lambda t: drawn(seed, t.id))
     if not taught:
@@ -133,7 +135,7 @@ def _start_pack(folder: Path, title: str, camp: Camp, source: Pack, questions: i
     """Draw the tasks. They are copied, so that no update of the course changes this exam."""
     if not (path := source.folder / TASKS).is_file():
         raise CourseError(_("There is no file {path}.", path=path))
-    tasks, seed = keys.listed(keys.run(path), path, "TASKS", Task), secrets.token_hex()
+    tasks, seed = keys.listed(keys.run(path), path, "TASKS", ExamTask), secrets.token_hex()
     draw = {"format": FORMAT, "seed": seed, "tasks": _spread(tasks, camp.chapters, questions, seed)}
     write_whole(folder / KEYS / "_tasks.py", path.read_bytes())
     write_whole(folder / KEYS / f"ch{_NAME}.py", _KEY.encode())

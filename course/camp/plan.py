@@ -8,7 +8,7 @@ from course import language
 from course.errors import CourseError, suggestion
 from course.language import _
 from course.packs import Pack, cells
-from course.packs.settings import Table
+from course.packs.settings import TomlTable
 
 FILE_NAME = "camp.toml"
 FORMAT = 1
@@ -43,7 +43,7 @@ class Camp:
     @classmethod
     def read(cls, path: Path, pack: Pack) -> "Camp":
         path = path / FILE_NAME if path.is_dir() else path
-        table = Table.read(path)
+        table = TomlTable.read(path)
         if table.get("format", int, FORMAT) > FORMAT:
             raise table.fault("format", _("This camp needs a newer release. Update the course."))
         table.allow(
@@ -76,7 +76,7 @@ class Camp:
         )
 
 
-def _assignment(table: Table, statements: dict[int, dict[str, cells.Statement]]) -> Assignment:
+def _assignment(table: TomlTable, statements: dict[int, dict[str, cells.Statement]]) -> Assignment:
     table.allow("name", "chapters", "exercises", "weight")
     chapter_of = {id: number for number, sheet in statements.items() for id in sheet}
     wanted = table.values.get("exercises", "all")

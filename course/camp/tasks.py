@@ -17,7 +17,7 @@ EXAM_CHAPTER = 1  # an exam's pack has this one chapter
 
 
 @dataclass(frozen=True)
-class Task:
+class ExamTask:
     """`inputs` and `oracle` take the chosen values first, as attributes of one object."""
 
     id: str
@@ -36,10 +36,10 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Question:
+class Variant:
     """A task with its parameters chosen."""
 
-    task: Task
+    task: ExamTask
     chosen: Mapping[str, Any]
 
     @property
@@ -76,15 +76,15 @@ class Exam:
     """Every paper has the same tasks, so that all are equally hard, each with its own values."""
 
     seed: str
-    tasks: Sequence[Task]
+    tasks: Sequence[ExamTask]
     _exercises: dict[str, Exercise] = field(default_factory=dict)
 
-    def questions(self, learner: str) -> list[Question]:
-        def choose(task: Task, name: str) -> Any:
+    def questions(self, learner: str) -> list[Variant]:
+        def choose(task: ExamTask, name: str) -> Any:
             options = task.choices[name]
             return options[drawn(self.seed, learner, task.id, name) % len(options)]
 
-        return [Question(t, {name: choose(t, name) for name in t.choices}) for t in self.tasks]
+        return [Variant(t, {name: choose(t, name) for name in t.choices}) for t in self.tasks]
 
     def paper(self, learner: str) -> list[Exercise]:
         # Learners with the same values share an exercise, and so a judge.

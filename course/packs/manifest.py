@@ -5,14 +5,14 @@ from pathlib import Path
 
 from course.errors import CourseError
 from course.language import _
-from course.packs.settings import Table
+from course.packs.settings import TomlTable
 
 FILE_NAME = "course.toml"
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Part:
+class CoursePart:
     title: str
     chapters: list[int]
 
@@ -20,7 +20,7 @@ class Part:
 @dataclass(frozen=True)
 class Manifest:
     title: str
-    parts: list[Part]
+    parts: list[CoursePart]
 
 
 def read(folder: Path) -> Manifest:
@@ -31,7 +31,7 @@ def read(folder: Path) -> Manifest:
                 folder=folder,
             )
         )
-    table = Table.read(folder / FILE_NAME)
+    table = TomlTable.read(folder / FILE_NAME)
     # First, since a newer format may well have settings that this release does not know.
     if "format" in table.values and table.get("format", int) > FORMAT:
         raise table.fault("format", _("This pack needs a newer release. Update the course."))
@@ -41,5 +41,5 @@ def read(folder: Path) -> Manifest:
     parts = []
     for part in table.tables("part"):
         part.allow("title", "chapters")
-        parts.append(Part(part.get("title", str), part.numbers("chapters")))
+        parts.append(CoursePart(part.get("title", str), part.numbers("chapters")))
     return Manifest(table.get("title", str), parts)

@@ -22,7 +22,7 @@ def at_line(path: Path, line: int, message: str) -> str:
     return _("{path}, line {line}: {message}", path=path, line=line, message=message)
 
 
-class Table:
+class TomlTable:
     """One table of a settings file. `read` gives the top one, and `tables` those inside it."""
 
     def __init__(self, path: Path, values: Mapping[str, Any], text: str, start: int = 0) -> None:
@@ -30,7 +30,7 @@ class Table:
         self.values = {key.lower(): value for key, value in values.items()}
 
     @classmethod
-    def read(cls, path: Path) -> "Table":
+    def read(cls, path: Path) -> "TomlTable":
         try:
             text = path.read_text(encoding="utf-8-sig")
             return cls(path, tomllib.loads(text), text)
@@ -71,10 +71,10 @@ class Table:
             raise self.fault(key, _("`{key}` must be a list of numbers, such as [1, 2].", key=key))
         return [int(value) for value in values]
 
-    def tables(self, key: str) -> list["Table"]:
+    def tables(self, key: str) -> list["TomlTable"]:
         items = self.values.get(key, [])
         if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
             raise self.fault(key, _("Begin each one with a line `[[{key}]]`.", key=key))
         headers = re.finditer(rf"(?im)^[ \t]*\[\[ *{key} *\]\]", self._text)
         starts = [header.start() for header in headers] or [self._start] * len(items)
-        return [Table(self.path, item, self._text, start) for item, start in zip(items, starts)]
+        return [TomlTable(self.path, item, self._text, start) for item, start in zip(items, starts)]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from course.camp.tasks import Task
+from course.camp.tasks import ExamTask
 from course.checking import Draw, axes
 
 
@@ -47,7 +47,7 @@ def _sequence(p: Any, draw: Draw) -> dict[str, Any]:
     return {"x": draw.randn(p.layout.axes)}
 
 
-PICK_READING = Task(
+PICK_READING = ExamTask(
     "pick_reading",
     1,
     "One reading of every sample",
@@ -60,7 +60,7 @@ PICK_READING = Task(
     lambda p, x: torch.stack([s[len(s) - p.back, p.feature] for s in p.layout.to(x, "B T F")]),
 )
 
-OVER_TIME = Task(
+OVER_TIME = ExamTask(
     "over_time",
     1,
     "One number for all the steps",
@@ -77,7 +77,7 @@ OVER_TIME = Task(
     lambda p, x: p.result.of(getattr(torch, p.summary)(p.layout.to(x, "B F T"), -1), "B F"),
 )
 
-GROUP_STEPS = Task(
+GROUP_STEPS = ExamTask(
     "group_steps",
     2,
     "Steps in groups",
@@ -93,7 +93,7 @@ GROUP_STEPS = Task(
     lambda p, x: p.result.of(torch.stack(p.layout.to(x, "B T F").split(p.size, 1)), "G B K F"),
 )
 
-ADD_OFFSETS = Task(
+ADD_OFFSETS = ExamTask(
     "add_offsets",
     2,
     "Line two tensors up",
@@ -123,7 +123,7 @@ def _two_layers(p: Any, x: Tensor, w1: Tensor, w2: Tensor) -> Tensor:
     return nn.functional.linear(hidden, p.second.to(w2, "V H"))
 
 
-SMALL_NETWORK = Task(
+SMALL_NETWORK = ExamTask(
     "small_network",
     3,
     "Two layers by hand",
@@ -144,7 +144,7 @@ SMALL_NETWORK = Task(
     _two_layers,
 )
 
-STEP_LOSSES = Task(
+STEP_LOSSES = ExamTask(
     "step_losses",
     3,
     "A loss for every step",
@@ -179,7 +179,7 @@ def _update_cell(p: Any, z: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
     return torch.func.functional_call(cell, weights, (p.layout.to(z, "B 4H"), (c, c)))
 
 
-UPDATE_CELL = Task(
+UPDATE_CELL = ExamTask(
     "update_cell",
     4,
     "Finish an LSTM step",
@@ -204,7 +204,7 @@ def _reorder(p: Any, weight: Tensor) -> Tensor:
     return rows[places].flatten(0, 1)
 
 
-REORDER_GATES = Task(
+REORDER_GATES = ExamTask(
     "reorder_gates",
     4,
     "Weights from another library",
@@ -228,7 +228,7 @@ def _run_rnn(p: Any, x: Tensor, w: Tensor, u: Tensor) -> Tensor:
     return p.result.of(states, "S B H")
 
 
-RUN_RNN = Task(
+RUN_RNN = ExamTask(
     "run_rnn",
     5,
     "The loop through time",
@@ -254,7 +254,7 @@ RUN_RNN = Task(
     _run_rnn,
 )
 
-PICK_STATES = Task(
+PICK_STATES = ExamTask(
     "pick_states",
     6,
     "One layer's final states",
@@ -268,7 +268,7 @@ PICK_STATES = Task(
     lambda p, h_n: p.result.of(h_n.unflatten(0, (-1, 2))[p.layer], "D B H"),
 )
 
-HALVES_OF_OUTPUT = Task(
+HALVES_OF_OUTPUT = ExamTask(
     "states_after",
     6,
     "What each direction has read",
@@ -294,7 +294,7 @@ def _cut_windows(p: Any, series: Tensor, steps: int) -> tuple[Tensor, Tensor]:
     return p.result.of(spans[..., :steps], "B F T"), spans[:, p.column, -1]
 
 
-CUT_WINDOWS = Task(
+CUT_WINDOWS = ExamTask(
     "cut_windows",
     7,
     "Windows and labels",
@@ -321,7 +321,7 @@ def _scale_table(p: Any, table: Tensor) -> Tensor:
     return p.layout.of(torch.stack(scaled), "F N")
 
 
-SCALE_TABLE = Task(
+SCALE_TABLE = ExamTask(
     "centre_table",
     8,
     "Scale without leakage",
@@ -344,7 +344,7 @@ SCALE_TABLE = Task(
     _scale_table,
 )
 
-SEASONAL = Task(
+SEASONAL = ExamTask(
     "repeat_the_cycle",
     8,
     "A seasonal baseline",
@@ -374,7 +374,7 @@ def _pool_real_steps(p: Any, x: Tensor, lengths: Tensor) -> Tensor:
     return torch.stack([getattr(s[:n], p.summary)(0) for s, n in zip(samples, lengths)])
 
 
-POOL_REAL_STEPS = Task(
+POOL_REAL_STEPS = ExamTask(
     "pool_real_steps",
     9,
     "Leave the padding out",
@@ -396,7 +396,7 @@ POOL_REAL_STEPS = Task(
     _pool_real_steps,
 )
 
-JOIN_DIRECTIONS = Task(
+JOIN_DIRECTIONS = ExamTask(
     "join_directions",
     10,
     "An output from another runtime",

@@ -9,7 +9,7 @@ import torch
 
 from course import try_cases
 from course.camp import exams, running
-from course.camp.tasks import Exam, Question
+from course.camp.tasks import Exam, Variant
 from course.checking.judging import Judge
 from course.packs import Pack, keys
 from tests.grading.handing_in import SHEETS, grade, table, write
@@ -32,7 +32,7 @@ def test_the_tasks_are_many_and_spread_over_the_course():
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.id)
 def test_every_variants_solution_agrees_with_its_oracle(task):
     for values in product(*task.choices.values()):
-        question = Question(task, dict(zip(task.choices, values)))
+        question = Variant(task, dict(zip(task.choices, values)))
         assert all(f"{{{name}}}" in task.statement for name in task.choices)
         assert Judge(question.exercise()).accepts(solution(question)), question.chosen
 

@@ -32,7 +32,7 @@ Literal = ast.Constant | ast.JoinedStr
 
 
 @dataclass(frozen=True)
-class Span:
+class Passage:
     """A comment or a string: where it lies in the cell's bytes, and its text as a message."""
 
     start: int
@@ -90,7 +90,7 @@ def _literals(node: ast.AST, shown: bool | None = None) -> Iterator[tuple[Litera
                 yield from _literals(child, shown if passes_on else None)
 
 
-def spans(source: str) -> list[Span]:
+def spans(source: str) -> list[Passage]:
     python, lines = _python(source), source.encode().splitlines(keepends=True)
     starts = [sum(map(len, lines[:number])) for number in range(len(lines) + 1)]
     found = []
@@ -99,7 +99,7 @@ def spans(source: str) -> list[Span]:
         if token.type == tokenize.COMMENT and token.string[:2] != "#%":
             end = starts[token.start[0] - 1] + len(lines[token.start[0] - 1].rstrip())
             is_message = bool(_WORD.search(text)) and not _MARKER.fullmatch(text)
-            found.append(Span(end - len(text.encode()), end, text, "comment", is_message))
+            found.append(Passage(end - len(text.encode()), end, text, "comment", is_message))
     for node, shown in _literals(ast.parse(python)):
         if shown is False:
             continue
@@ -109,11 +109,11 @@ def spans(source: str) -> list[Span]:
         words = FIELD.sub("{}", text) if kind == "f-string" else text
         is_message = bool(_WORD.search(words) and (shown or _PHRASE.search(words)))
         kind = "docstring" if source.encode()[start:].startswith(b'"""') else kind
-        found.append(Span(start, end, text, kind, is_message))
+        found.append(Passage(start, end, text, kind, is_message))
     return sorted(found, key=lambda span: span.start)
 
 
-def _written(span: Span, text: str) -> str:
+def _written(span: Passage, text: str) -> str:
     if span.kind == "comment":
         return " ".join(text.splitlines())
     text = text.replace("\\", "\\\\").replace('"', '\\"')
