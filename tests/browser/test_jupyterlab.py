@@ -7,17 +7,13 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from course.catalog import EXERCISES
+from course.catalog import CHAPTERS, EXERCISES
 from course.widgets import explorers
 from course.workspace import progress
-from course.workspace.launching import FIRST_NOTEBOOK
 from tests.lab import PATIENCE_MS, Lab, chromium, chromium_path, serve
 
-SHEET = "exercises/07_sliding_windows.ipynb"
-ANSWER = """def make_windows(series, steps):
-    x = torch.stack([series[k : k + steps] for k in range(len(series) - steps)])
-    return x, {labels}
-check(make_windows)"""
+SHEET = "exercises/00_start_here.ipynb"
+ANSWER = "def latest_rentals(x):\n    return {rentals}\ncheck(latest_rentals)"
 SLOW_WIDGET = """import anywidget
 class Slow(anywidget.AnyWidget):
     _esm = '''await new Promise(done => setTimeout(done, 2500));
@@ -69,22 +65,19 @@ def test_a_chapter_shows_its_pictures_before_it_is_run_and_no_pop_up(lab):
 
 def test_solving_an_exercise_shows_in_the_progress(lab, folder):
     lab.open(SHEET)
-    for labels, reply, passed in (
-        ("x[:, -1]", "is not right yet", 0),
-        ("series[steps:]", "passed", 1),
-    ):
-        lab.set_cell("def make_windows", ANSWER.format(labels=labels))
+    for rentals, reply, passed in (("x[:, -1]", "is not right yet", 0), ("x[:, -1, 0]", "passed", 1)):
+        lab.set_cell("def latest_rentals", ANSWER.format(rentals=rentals))
         lab.run_all()
-        expect(lab.notebook).to_contain_text(f"make_windows {reply}", timeout=PATIENCE_MS)
+        expect(lab.notebook).to_contain_text(f"latest_rentals {reply}", timeout=PATIENCE_MS)
         expect(lab.notebook).to_contain_text(f"{passed} of {len(EXERCISES)} exercises passed")
-    assert progress.read(folder / "workspace")["exercises"]["make_windows"]["attempts"] == 2
+    assert progress.read(folder / "workspace")["exercises"]["latest_rentals"]["attempts"] == 2
     lab.notebook.get_by_role("link", name="Cheat sheet").click()
     expect(lab.page.locator(".jp-MarkdownViewer table").first).to_be_visible()
     lab.open(SHEET)
     lab.notebook.locator(".course-card").get_by_role("link", name="Next:").click()
-    lab.notebook.locator(".course-card").get_by_role("link", name="00 ").click()
-    lab.wait_for(FIRST_NOTEBOOK)
-    assert lab.page.locator("#jp-main-dock-panel .course-tab").all_inner_texts()[-1] == "Exercises"
+    lab.wait_for(f"notebooks/{CHAPTERS[1].notebook}")
+    tabs = lab.page.locator("#jp-main-dock-panel .course-tab").all_inner_texts()
+    assert sorted(tabs) == ["Chapter", "Chapter", "Exercises"]
 
 
 def test_a_widget_that_is_slow_to_load_is_still_drawn(lab, gallery):
