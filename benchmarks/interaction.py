@@ -37,7 +37,8 @@ def typical(action: Callable[[], object]) -> float:
 
 
 def right_answers() -> dict[str, Callable[..., Any]]:
-    pack, answers = packs.built_in(), {}
+    pack = packs.built_in()
+    answers: dict[str, Callable[..., Any]] = {}
     for number, chapter in pack.chapters.items():
         defined = verifying.definitions(pack, "solutions", number)
         # benchmarks/training.py times those that declare themselves slow.

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import asdict, replace
+from functools import partial
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -72,7 +73,8 @@ class Batch:
         bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
         with _threads(runners) as pool, bar:
             turns = zip(learners, corrections, outputs.page_names(learners))
-            futures = [pool.submit(copy_context().run, take_turn, *turn) for turn in turns]
+            # A thread needs a copy of the context in order to speak the report's language.
+            futures = [pool.submit(copy_context().run, partial(take_turn, *turn)) for turn in turns]
             for future in bar.track(as_completed(futures), len(futures), description=_("Grading")):
                 future.result()
         return [future.result() for future in futures]

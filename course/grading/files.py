@@ -155,7 +155,11 @@ def _refuse_if_unfit(member: zipfile.ZipInfo) -> None:
 
 def _folder_in_zip(archive: zipfile.ZipFile, members: Members, encoding: str) -> list[Entry]:
     def entry(name: str, member: zipfile.ZipInfo, **details: Any) -> Entry:
-        known = name.isascii() or archive.metadata_encoding or member.flag_bits & _UTF_8_NAME
+        known = (
+            name.isascii()
+            or getattr(archive, "metadata_encoding", "")
+            or member.flag_bits & _UTF_8_NAME
+        )
         return Entry(_tidy(name), zip_encoding=encoding, garbled=not known, **details)
 
     files = []

@@ -84,7 +84,8 @@ def sections(chapter: Sequence[StoredCell]) -> dict[str, Section]:
 
 def statements(sheet: Sequence[StoredCell]) -> dict[str, Statement]:
     """By exercise, in order: the heading above its `check`, and the text between the two."""
-    found, current = {}, Statement("", None, "")
+    found: dict[str, Statement] = {}
+    current = Statement("", None, "")
     for cell in sheet:
         if cell.is_code:
             found |= dict.fromkeys(

@@ -91,8 +91,8 @@ def draw_recall(gates: dict[str, Tensor], x: Tensor, sample: int, unit: int) -> 
         scale = (ROW - 16) / (high - low)
         zero = top + high * scale
         picture.text(0, top + 28, _(_ROWS[name]), size=12)
-        for value, y in ((high, top), (low, top + ROW - 16)):
-            picture.text(LEFT - 4, y + 4, f"{value:z.1f}", "muted", size=10, anchor="end")
+        for value, level in ((high, top), (low, top + ROW - 16)):
+            picture.text(LEFT - 4, level + 4, f"{value:z.1f}", "muted", size=10, anchor="end")
         picture.line([(LEFT, zero), (LEFT + COLUMN * len(row), zero)], width=0.7)
         for t, value in enumerate(row):
             y, height = zero - max(value, 0) * scale, abs(value) * scale

@@ -663,7 +663,7 @@ def _export(lstm: nn.LSTM, x: Tensor, free: Sequence[int] | None = None, opset: 
         torch.onnx.export(
             lstm,
             (x,),
-            file,
+            file,  # type: ignore[arg-type]  # the older exporter takes any file object
             dynamo=False,
             opset_version=opset,
             input_names=["x"],

@@ -398,7 +398,7 @@ FORESEE_STATUS = Exercise(
 
 def _weights(draw: Draw, isbias: bool, bidirection: bool) -> Arrays:
     shapes = npu.tensor_shapes(1, 1, draw.F, draw.H, isbias, bidirection)
-    return {n: (torch.rand(shapes[n]) - 0.5).half().numpy() for n in WEIGHTS if shapes[n]}
+    return {n: (torch.rand(s) - 0.5).half().numpy() for n in WEIGHTS if (s := shapes[n])}
 
 
 def _in_torch(arrays: Mapping[str, np.ndarray]) -> list[np.ndarray]:

@@ -75,7 +75,7 @@ def _of_code(
 ) -> Iterator[Source]:
     for path in sorted(files):
         if method := _EXTRACTORS.get(path.suffix):
-            for found in extract_from_file(method, path, _KEYWORDS):  # type: ignore[arg-type]
+            for found in extract_from_file(method, path, _KEYWORDS):
                 yield Source(found[1], path.relative_to(root).as_posix())
     yield from (Source(text, "data") for text in more())
 
