@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from textwrap import wrap
 
 from torch import Tensor
 
-from course.display.drawing import Box, Cell, Picture, number, text_width
+from course.display.drawing import Box, Cell, Picture, number
 from course.display.palette import tone_of
+from course.display.wrapping import wrap
 from course.language import _
 from course.widgets.bike_block import Index, draw_block, element, mornings
 from course.widgets.explorer import Explorer, menu, slider
@@ -115,7 +115,7 @@ def _draw_alignment(picture: Picture, a: _Operand, b: _Operand) -> tuple[list[Ax
 def _draw_verdict(picture: Picture, headline: str, tone: str, detail: str) -> None:
     picture.description += f" {headline} {detail}"
     picture.text(430, 104, headline, tone, bold=True)
-    for row, line in enumerate(wrap(detail, int(420 * len(detail) / text_width(detail)))):
+    for row, line in enumerate(wrap(detail, 420)):
         picture.text(430, 126 + 19 * row, line)
 
 

@@ -83,11 +83,11 @@ def draw_split(shuffled: bool, cut: int, steps: int, horizon: int, gap: int) -> 
     order = f"order = torch.{'randperm' if shuffled else 'arange'}({count})"
     picture.code(0, 0, f"{order};  train, test = order[:{cut}], order[{cut + gap}:]")
     picture.text(0, 50, picture.description, "bad" if split.leaked else "good", bold=True)
-    picture.axis_across(LEFT, LEFT + ROWS * PITCH, TOP - 20, "row")
+    picture.axis_across(LEFT, LEFT + ROWS * PITCH, TOP - 20, _("row"))
     for row in range(ROWS):
         tone = "bad" if row in split.leaked else "row"
         picture.text(LEFT + (row + 0.5) * PITCH, TOP - 5, str(row), tone, size=11, anchor="middle")
-    picture.axis_down(20, TOP, TOP + count * LINE_HEIGHT, "sample")
+    picture.axis_down(20, TOP, TOP + count * LINE_HEIGHT, _("sample"))
     for k, part in enumerate(split.parts):
         y = TOP + k * LINE_HEIGHT
         picture.text(44, y + 13, str(k), "muted", size=11, anchor="end")

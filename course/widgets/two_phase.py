@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from textwrap import wrap
 
 import numpy as np
 import torch
 
 from course import npu
 from course.display.drawing import Box, Cell, Picture
+from course.display.wrapping import wrap
 from course.language import _, later
 from course.npu.staged import STAGES, BadStatus, StagedCall
 from course.npu.tiling import AXES, INPUTS, OUTPUTS
@@ -278,7 +278,7 @@ def draw_call(step: int, fault: str, isbias: bool, bidirection: bool) -> Picture
     _draw_plan_and_queue(picture, top + 351, now)
 
     picture.text(0, top + 410, headline, tone, bold=True)
-    for index, line in enumerate(wrap(detail, 118)):
+    for index, line in enumerate(wrap(detail, 860)):
         picture.text(0, top + 430 + 18 * index, line)
     return picture
 

@@ -122,7 +122,7 @@ def _draw_samples(picture: Picture, cut: _Cut, window: int) -> None:
 
         shape = (cut.count, len(rows(0)))
         heading = picture.shape(x, top - 10, name, list(zip(("", letter), shape)))
-        side = "sample" if name == "x" else ""
+        side = _("sample") if name == "x" else ""
         box = picture.grid(x, top, shape, cell, size=(PITCH, ROW_HEIGHT), limit=(20, 20), rows=side)
         x = max(box.right, heading.right) + 24
     count = plural("{n} sample", "{n} samples", cut.count)
