@@ -39,6 +39,7 @@ def _stuck_runs(values: np.ndarray) -> list[tuple[int, int]]:
     """Runs of one value that are far longer than this column's other repeats would suggest."""
     if np.count_nonzero(values[1:] == values[:-1]) < SHORTEST_STUCK - 1:
         return []
+    values = np.where(np.isinf(values), np.nan, values)
     starts, lengths = _runs(values)
     long = lengths >= SHORTEST_STUCK
     if not 0 < lengths[long].sum() < len(values) / 2:
@@ -63,7 +64,7 @@ def stuck(frame: pd.DataFrame, series: pd.Series | None) -> list[TableFinding]:
     order, found, lines = _by_series(series), {}, []
     for name in frame:
         values = floats(frame[name])[order] if is_number(frame[name]) else np.zeros(0)
-        if runs := _stuck_runs(np.where(np.isinf(values), np.nan, values)):
+        if runs := _stuck_runs(values):
             at = frame.index[order]
             found[name] = at[np.concatenate([start + np.arange(length) for start, length in runs])]
             held = sorted({float(values[start]) for start, _length in runs})
