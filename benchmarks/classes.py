@@ -68,7 +68,7 @@ def whole(folder: Path, learners: int) -> None:
     seconds, megabytes, totals = grade(folder, "in", "out")
     right = sum(totals[name] == total for name, total in due.items())
     print(
-        f"The whole course for {learners}: {seconds:.0f} s, {megabytes:.0f} MiB, {right} totals right"
+        f"Every chapter for {learners}: {seconds:.0f} s, {megabytes:.0f} MiB, {right} totals right"
     )
 
 

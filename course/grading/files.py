@@ -155,11 +155,8 @@ def _refuse_if_unfit(member: zipfile.ZipInfo) -> None:
 
 def _folder_in_zip(archive: zipfile.ZipFile, members: Members, encoding: str) -> list[Entry]:
     def entry(name: str, member: zipfile.ZipInfo, **details: Any) -> Entry:
-        known = (
-            name.isascii()
-            or getattr(archive, "metadata_encoding", "")
-            or member.flag_bits & _UTF_8_NAME
-        )
+        decoded = getattr(archive, "metadata_encoding", None) is not None
+        known = name.isascii() or decoded or member.flag_bits & _UTF_8_NAME
         return Entry(_tidy(name), zip_encoding=encoding, garbled=not known, **details)
 
     files = []

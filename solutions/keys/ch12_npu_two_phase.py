@@ -636,7 +636,8 @@ def _whole_call(*inputs: Any, skip: str = "", isbias: bool | None = None) -> lis
         )
     switches = 1, call.isbias if isbias is None else isbias, False, call.bidirection
     arguments: list[Any] = [*map(tensors.get, INPUTS), *switches, *map(tensors.get, OUTPUTS)]
-    ok(npu.aclnnBidirectionLSTMGetWorkspaceSize(*[*arguments, size, executor]))
+    arguments += [size, executor]
+    ok(npu.aclnnBidirectionLSTMGetWorkspaceSize(*arguments))
     workspace = allocate("workspace", size.value)
     ok(npu.aclnnBidirectionLSTM(workspace, size.value, executor.value, stream.value))
     if skip != "wait":

@@ -1,4 +1,4 @@
-"""The Input fixes the number of steps, but each batch is padded only to its own longest sequence."""
+"""The Input fixes the number of steps, but each batch is padded to its own longest sequence."""
 
 import numpy as np
 
