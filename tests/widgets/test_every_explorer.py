@@ -19,6 +19,13 @@ def overlap(a, b):
     return across > 3 and min(a.bottom, b.bottom) - max(a.y, b.y) > 3
 
 
+def assert_labels_fit(picture, setting):
+    assert picture.width <= MAX_WIDTH, setting
+    labels = [(text, box) for text, box in picture.labels if text.strip()]
+    assert [text for text, box in labels if min(box.x, box.y) < -MARGIN] == [], setting
+    assert [(a, b) for (a, p), (b, q) in combinations(labels, 2) if overlap(p, q)] == [], setting
+
+
 def assert_well_drawn(explorer):
     picture, setting = explorer.picture, {k: c.value for k, c in explorer.controls.items()}
     # ipywidgets swallows an error in a callback, which would leave the last picture in place.
@@ -26,10 +33,7 @@ def assert_well_drawn(explorer):
     assert (
         ElementTree.fromstring(explorer.canvas.svg).get("aria-label") == picture.description != ""
     )
-    assert picture.width <= MAX_WIDTH, setting
-    labels = [(text, box) for text, box in picture.labels if text.strip()]
-    assert [text for text, box in labels if min(box.x, box.y) < -MARGIN] == [], setting
-    assert [(a, b) for (a, p), (b, q) in combinations(labels, 2) if overlap(p, q)] == [], setting
+    assert_labels_fit(picture, setting)
 
 
 @every_explorer
