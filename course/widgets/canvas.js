@@ -60,6 +60,13 @@ function render({ model, el }) {
   });
   model.on("change:svg", draw);
   draw();
+
+  // The controls' menus need the arrow keys too, and ipywidgets cannot set the attribute.
+  function keepKeys({ target }) {
+    if (target.matches(".course-controls select")) target.dataset.lmSuppressShortcuts = "true";
+  }
+  document.addEventListener("focusin", keepKeys);
+  return () => document.removeEventListener("focusin", keepKeys);
 }
 
 export default { render };
