@@ -11,7 +11,7 @@ from course.checking.comparing import sized_shape
 from course.checking.exercise import Exercise
 from course.checking.marks import Mark, Problem
 from course.checking.running import seeded_inputs
-from course.language import _, later
+from course.language import _, later, plural
 
 _PROBLEMS = {
     "stub": later("Replace `raise NotImplementedError` with your code."),
@@ -120,7 +120,7 @@ def _inputs(exercise: Exercise, case: Case) -> str:
 
 def describe(mark: Mark, exercise: Exercise, cases: Sequence[Case]) -> str:
     if mark.problem is None:
-        return _("Right on all {count} cases.", count=len(cases))
+        return plural("Right on its {n} case.", "Right on all {n} cases.", len(cases))
     parts = [_problem(mark.problem, exercise)]
     if mark.case is None:
         return parts[0]

@@ -116,6 +116,8 @@ def spans(source: str) -> list[Passage]:
 def _written(span: Passage, text: str) -> str:
     if span.kind == "comment":
         return " ".join(text.splitlines())
+    # Spaces that indent a printed line are layout, which a translation does not repeat.
+    text = " " * (len(span.text) - len(span.text.lstrip(" "))) + text.lstrip(" ")
     text = text.replace("\\", "\\\\").replace('"', '\\"')
     if span.kind == "docstring":
         return f'"""{text}"""'
