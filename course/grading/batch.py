@@ -92,7 +92,8 @@ class Batch:
         marks = _best_marks(work, results, corrected, exercises)
         status = learner.status
         if status != "unmatched" and (learner.entries or corrected):
-            status = "graded" if results or corrected else "unreadable"
+            all_read = work.notebooks and not work.problems
+            status = "graded" if results or corrected or all_read else "unreadable"
         attempted = {id: marks[id] for id in exercises if id in marks and marks[id].merit[0]}
         row = Row(
             learner.name,

@@ -61,6 +61,8 @@ def _grade(request: Request) -> list["Row"]:
     for path in request.submissions:
         _keep_apart(path.resolve(), out.resolve())
     store.refuse_unless_ours(out)
+    if out.is_dir() and not any(out.iterdir()):
+        (out / store.STATE).mkdir()  # or, among the submissions, it would pass for a learner
     class_list = request.class_list or (ClassList(pack.papers) if pack.papers else None)
     roster = find_learners(request.submissions, sheets, class_list, request.zip_encoding)
     if not request.replace:

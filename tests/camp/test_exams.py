@@ -26,6 +26,7 @@ def solution(question):
 
 def test_the_tasks_are_many_and_spread_over_the_course():
     assert len({task.id for task in TASKS}) >= 12 and len({task.chapter for task in TASKS}) >= 8
+    assert not {task.id for task in TASKS} & SHEETS.chapter_of.keys()
     assert all(len(task.choices) >= 2 for task in TASKS)
 
 
