@@ -36,8 +36,8 @@ def _submit(folder: Path, id: str) -> str:
     address = (
         "data:application/zip;base64," + base64.b64encode((folder / ZIP).read_bytes()).decode()
     )
-    name = escape(f"hand-in-{id.strip()}.zip")
-    link = f'<a download="{name}" href="{address}"><u>{escape(_("Download the file"))}</u></a>'
+    name, label = escape(f"hand-in-{id.strip()}.zip"), escape(_("Download the file"))
+    link = f'<a download="{name}" href="{address}"><u>{label}</u></a>'
     return card(_("Send this file to your instructor"), link + paragraphs(run.stdout), "good")
 
 

@@ -119,7 +119,7 @@ def draw_bug(
 ) -> Picture:
     behaviour = behaviours[name]
     verdict = _verdict(behaviour.seen[sample], sample, steps)
-    score = _("The mean absolute error is {error}.", error=f"{behaviour.error:.1f}")
+    score = _("The mean absolute error is {error}.", error=format(behaviour.error, ".1f"))
     picture = Picture(f"{name}: {verdict} {score}")
     picture.code(0, 0, f"forecast = models[{name!r}](x)")
     picture.text(0, 52, verdict, bold=True)

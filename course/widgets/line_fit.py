@@ -48,8 +48,8 @@ def draw_line(w: float, b: float) -> Picture:
         note = _(
             "Month {month}: the prediction is {prediction}, and the label is {label}.",
             month=month,
-            prediction=f"{w * x + b:.2f}",
-            label=f"{y:.2f}",
+            prediction=format(w * x + b, ".2f"),
+            label=format(y, ".2f"),
         )
         picture.cell(Box(left - 4, top - 4, 8, 8), Cell("", "batch", 0.9, str(month), note=note))
     verdict = _("loss = {loss}", loss=numbers["loss"])

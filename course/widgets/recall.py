@@ -59,8 +59,8 @@ def draw_recall(gates: dict[str, Tensor], x: Tensor, sample: int, unit: int) -> 
     summary = _(
         "Unit {unit} has c = {first} after the marked step, and c = {last} after the last step.",
         unit=unit,
-        first=f"{memory[mark]:z.2f}",
-        last=f"{memory[-1]:z.2f}",
+        first=format(memory[mark], "z.2f"),
+        last=format(memory[-1], "z.2f"),
     )
     picture = Picture(summary)
     picture.text(0, 10, summary, bold=True)
@@ -74,7 +74,7 @@ def draw_recall(gates: dict[str, Tensor], x: Tensor, sample: int, unit: int) -> 
             "i × g = {i} × {g}. The new c is {c}.",
             t=t,
             symbol=symbol,
-            old=f"{memory[t - 1] if t else 0:z.2f}",
+            old=format(memory[t - 1] if t else 0, "z.2f"),
             **numbers,
         )
         left, key, marked = LEFT + COLUMN * t, f"step:{t}", t == mark

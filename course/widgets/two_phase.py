@@ -182,7 +182,7 @@ def _buffer_cell(name: str, now: Moment) -> Cell | None:
     text = size if name == "workspace" else _("{size}: empty", size=size)
     if block.written and name in now.host:
         text = f"{size}: {np.frombuffer(block.data, now.host[name].dtype)[0]:z.2f} …"
-    note = _("The buffer of {name} has {size} bytes.", name=name, size=f"{block.size:,}")
+    note = _("The buffer of {name} has {size} bytes.", name=name, size=format(block.size, ","))
     tone, strength = ("hidden" if name in OUTPUTS else "feature", 0.3)
     if not block.written:
         tone, strength = "muted", 0.04
@@ -247,7 +247,7 @@ def _outcome(now: Moment, stage: str) -> tuple[str, str, str]:
         return "bad", _("The simulator raises a diagnostic: {kind}.", kind=now.failure), detail
     if stage not in ("copy_out", "release"):
         return "ink", _("Every status so far is 0."), ""
-    detail = _("The largest difference from nn.LSTM's output is {gap}.", gap=f"{now.gap:.4f}")
+    detail = _("The largest difference from nn.LSTM's output is {gap}.", gap=format(now.gap, ".4f"))
     if now.gap > 2e-3:
         return "bad", _("Every status is 0, and the answer is wrong."), detail
     return "good", _("Every status is 0, and the answer is right."), detail

@@ -95,6 +95,10 @@ class Catalogue:
         sound = (m for m in self if self._is_done(m) and not self._faults_in(m))
         return {_first(message.id): _first(message.string) for message in sound}
 
+    @property
+    def at_run_time(self) -> dict[str, str]:
+        return {text: each for text, each in self.translations.items() if text in self._at_run_time}
+
     def faults(self) -> Iterator[str]:
         for message in self:
             if self._is_done(message):

@@ -54,6 +54,7 @@ class Edition:
             self.awaiting += catalogue.awaiting
             for path, contents in catalogue.files().items() if any(catalogue) else ():
                 self._write(path, contents)
+        self.faults += _disagreements(made)
         language.use_catalogues_of(self.pack.folder)
         for name, catalogue in made.items():
             if name.startswith("ch"):
@@ -139,6 +140,21 @@ class Edition:
                     _keep_outputs(notebook, path)
                 finished = building.finished(notebook, self.pack, folder, number)
             self._write(path, building.as_bytes(finished))
+
+
+def _disagreements(catalogues: Mapping[str, Catalogue]) -> Iterator[str]:
+    """At run time the catalogues are one, in which a message has one translation."""
+    first: dict[str, tuple[str, str]] = {}
+    for name, catalogue in catalogues.items():
+        for text, translation in catalogue.at_run_time.items():
+            other, theirs = first.setdefault(text, (name, translation))
+            if theirs != translation:
+                yield _(
+                    "“{text}” is translated differently in {one} and {other}.",
+                    text=text,
+                    one=name,
+                    other=other,
+                )
 
 
 def _keep_outputs(notebook: NotebookNode, path: Path) -> None:
