@@ -99,8 +99,8 @@ class Draw:
 
     sizes: Mapping[str, int]
     rng: random.Random
-    values: str = ""  # a key of VALUES, in a case that tries unusual ones
     _made: list[tuple[torch.Tensor, str]] = field(default_factory=list)
+    values: str = ""  # a key of VALUES, in a case that tries unusual ones
 
     def __getattr__(self, letter: str) -> int:
         if letter not in self.sizes:

@@ -49,7 +49,7 @@ def seeded_inputs(exercise: PublicHalf, case: Case) -> Iterator[tuple[dict[str, 
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.default_generator.manual_seed(case.seed)
-        draw = Draw(case.sizes, random.Random(case.seed), case.values)
+        draw = Draw(case.sizes, random.Random(case.seed), values=case.values)
         yield exercise.inputs(draw), draw
 
 

@@ -68,6 +68,7 @@ def _grade(request: Request) -> list["Row"]:
     if not request.replace:
         second_runs.refuse_to_lose_anyone(out, roster.learners, class_list)
     corrections = second_runs.read_corrections(out, roster.learners, sheets.chapter_of)
+    (out / store.STATE).mkdir(parents=True, exist_ok=True)  # the sandbox hides only what exists
     wrapper = _sandbox(request)
     at_most = sum(bool(learner.entries) for learner in roster.learners)
     with _workers(request, wrapper, sheets.imports_for(ids), at_most) as runners:

@@ -71,6 +71,9 @@ class _Watcher(TorchFunctionMode):
         self, name: str, func: Any, args: tuple, kwargs: dict, caller: FrameType, layer: Any = None
     ) -> Any:
         __tracebackhide__ = True
+        # An exporter that traces would record our own questions about a tensor, and warn of each.
+        if torch.jit.is_tracing():
+            return func(*args, **kwargs)
         place = learner_place(walk_stack(caller))
         call = _safely(TorchCall, self.case, name, args, kwargs, place, layer)
         try:

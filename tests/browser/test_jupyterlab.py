@@ -65,7 +65,10 @@ def test_a_chapter_shows_its_pictures_before_it_is_run_and_no_pop_up(lab):
 
 def test_solving_an_exercise_shows_in_the_progress(lab, folder):
     lab.open(SHEET)
-    for rentals, reply, passed in (("x[:, -1]", "is not right yet", 0), ("x[:, -1, 0]", "passed", 1)):
+    for rentals, reply, passed in (
+        ("x[:, -1]", "is not right yet", 0),
+        ("x[:, -1, 0]", "passed", 1),
+    ):
         lab.set_cell("def latest_rentals", ANSWER.format(rentals=rentals))
         lab.run_all()
         expect(lab.notebook).to_contain_text(f"latest_rentals {reply}", timeout=PATIENCE_MS)

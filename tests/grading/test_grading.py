@@ -162,7 +162,7 @@ def test_grading_again_runs_nothing_and_changes_nothing(graded, capsys):
 def test_an_interrupted_run_resumes_and_what_it_replaces_is_kept(graded, capsys, monkeypatch):
     out = write(graded / "out", {"notes.txt": b"mine", "grades.csv": b"edited by hand"})
     write(graded / "in", {"=1+1.ipynb": answered("# mended")})
-    before = contents(out)
+    before = {path: data for path, data in contents(out).items() if path.parts[0] != STATE}
 
     def interrupt(*_):
         raise KeyboardInterrupt

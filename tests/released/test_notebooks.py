@@ -7,8 +7,8 @@ from nbclient import NotebookClient
 
 # Training takes most of their time and uses nothing of ours, so it stops after two epochs.
 HURRY = """
-import tqdm.auto
-tqdm.auto.trange = lambda *given, **options: tqdm.auto.tqdm(range(*given)[:2], **options)
+from tqdm import auto
+auto.trange = lambda *given, bar=auto.tqdm, **options: bar(range(*given)[:2], **options)
 """
 
 

@@ -46,9 +46,7 @@ class Catalogue:
                 old = gone.pop(near[0])
                 text = _first(old.string)
                 message.string = (text,) if message.pluralizable else text
-                message.previous_id, message.flags = old.previous_id or [near[0]], {"fuzzy"}
-            elif message.fuzzy and (old := stored.get(_first(message.id))):
-                message.previous_id = old.previous_id
+                message.flags = {"fuzzy"}
 
     @staticmethod
     def _empty(path: Path) -> Catalog:
@@ -123,7 +121,7 @@ class Catalogue:
             for title, translated in prose.titles(english, translation):
                 compiled.add(title, translated)
         po, mo = io.BytesIO(), io.BytesIO()
-        pofile.write_po(po, self.messages, width=0, include_previous=True, include_lineno=False)
+        pofile.write_po(po, self.messages, width=0, include_lineno=False)
         mofile.write_mo(mo, compiled)
         binary = {self.path.parent / COMPILED / f"{self.path.stem}.mo": mo.getvalue()}
         return {self.path: po.getvalue()} | (binary if len(compiled) else {})
