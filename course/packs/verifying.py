@@ -112,7 +112,7 @@ def _faults(
             "mistake of `{other}`.",
             other=other,
         )
-    for seed in range(seeds):
+    for seed in range(1 if exercise.seconds else seeds):  # one that trains is too slow for more
         judge = Judge(exercise, seed)
         yield from _answer_faults(judge, sheet[id], solution[id])
     yield from _axis_faults(judge)
