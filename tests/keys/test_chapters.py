@@ -86,5 +86,8 @@ def test_every_notebook_is_in_the_catalogue_and_its_links_lead_somewhere(folder)
         cells = json.loads(path.read_bytes())["cells"]
         text = "\n".join(material.source(c) for c in cells if c["cell_type"] == "markdown")
         for target in re.findall(r"\]\((?!https?:)([\w./]+\.\w+)[#)]", text):
-            # A workspace holds notebooks and nothing else.
-            assert target.endswith(".ipynb") and (path.parent / target).exists(), (path, target)
+            # A workspace holds notebooks, and the pages in docs/ that they link to.
+            assert (
+                re.fullmatch(r".*\.ipynb|\.\./docs/.*\.md", target)
+                and (path.parent / target).exists()
+            ), (path, target)
