@@ -486,6 +486,7 @@ def _one_wrong_label(draw: Draw) -> dict[str, Any]:
 
 CLIPPED_EPOCH = Exercise(
     id="clipped_epoch",
+    harmless={"if norm >= max_norm:": "At the limit itself, the gradient is multiplied by 1."},
     kind="repair",
     sizes=axes("B T F", M=(2, 3, 1)),
     inputs=_one_wrong_label,
