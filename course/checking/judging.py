@@ -52,6 +52,10 @@ class Judge:
     def verdict(self, seen: Sequence[Observation]) -> Verdict:
         return Verdict(**vars(self.mark(seen)), judge=self)
 
+    def judge_mistake(self, mistake: Mistake) -> Verdict:
+        """Judge one of the exercise's own mistakes, which then need not run a second time."""
+        return self.verdict([self._seen_of(mistake, index) for index in range(len(self.cases))])
+
     def accepts(self, answer: Callable[..., Any]) -> bool:
         """Whether the answer passes. Quicker than `judge`, since it stops at the first failure."""
         seen = (observe(self._public, answer, case) for case in self.cases)
@@ -101,11 +105,14 @@ class Judge:
             return Problem("changed", {"name": mine.changed[0]})
         return Problem("used-torch") if mine.used_torch else None
 
-    def _behaves_like(self, mistake: Mistake, index: int, mine: Observation) -> bool:
+    def _seen_of(self, mistake: Mistake, index: int) -> Observation:
         key = mistake.name, index
         if key not in self._mistakes_seen:
             self._mistakes_seen[key] = observe(self._public, mistake.answer, self.cases[index])
-        theirs = self._mistakes_seen[key]
+        return self._mistakes_seen[key]
+
+    def _behaves_like(self, mistake: Mistake, index: int, mine: Observation) -> bool:
+        theirs = self._seen_of(mistake, index)
         if mine.error or theirs.error:
             # Our own errors have a kind. A framework's have only their text.
             errors = {(o.error, o.error_kind or o.error_text) for o in (mine, theirs)}

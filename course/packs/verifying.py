@@ -52,7 +52,7 @@ def _answer_faults(judge: Judge, stub: Any, solution: Any) -> Iterator[str]:
     if not (verdict := judge.judge(solution)).passed:
         yield _("The solution does not pass. {feedback}", feedback=verdict.message)
     for mistake in exercise.mistakes:
-        verdict = judge.judge(mistake.answer)
+        verdict = judge.judge_mistake(mistake)
         if verdict.passed:
             yield _("The mistake `{name}` passes every case.", name=mistake.name)
         elif verdict.mistake != mistake.name:

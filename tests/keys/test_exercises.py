@@ -3,6 +3,7 @@
 import json
 import pickle
 from dataclasses import asdict
+from functools import cache
 
 import pytest
 
@@ -21,6 +22,11 @@ every_exercise = pytest.mark.parametrize(
 
 def solution_of(exercise):
     return material.definitions("solutions", CHAPTERS[exercise.chapter].notebook)[exercise.id]
+
+
+@cache
+def judge_of(id):
+    return Judge(EXERCISES[id])
 
 
 class EqualToEverything:
@@ -46,7 +52,7 @@ def test_the_solution_passes_under_many_seeds(exercise):
 
 @every_exercise
 def test_empty_answers_fail(exercise):
-    judge = Judge(exercise)
+    judge = judge_of(exercise.id)
     for result in (None, float("nan"), EqualToEverything(), (EqualToEverything(),) * 2):
         verdict = judge.judge(lambda *_, result=result, **__: result)
         assert verdict.status == "failed" and verdict.message
@@ -54,7 +60,7 @@ def test_empty_answers_fail(exercise):
 
 @every_exercise
 def test_the_public_half_alone_can_watch_an_answer(exercise):
-    half, judge = pickle.loads(public.packed(PACK, exercise)), Judge(exercise)
+    half, judge = pickle.loads(public.packed(PACK, exercise)), judge_of(exercise.id)
     sent = json.dumps([asdict(observe(half, solution_of(exercise), case)) for case in judge.cases])
     assert judge.verdict([Observation(**fields) for fields in json.loads(sent)]).passed
 
