@@ -18,7 +18,6 @@ fontManager.addfont(Path(__file__).with_name("fonts") / "CourseSansSC.otf")
 fontManager.ttflist.append(replace(fontManager.ttflist[-1], weight=700))
 _STYLE: dict[Any, Any] = {
     "font.family": ["sans-serif", "Course Sans SC"],
-    "text.parse_math": False,  # a column may be called "US$ / AU$"
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-9, 12),
     "date.converter": "concise",
@@ -39,5 +38,8 @@ def figure(
         panel.set(xlabel=x, prop_cycle=plt.cycler(color=[colour(tone) for tone in _SERIES]))
         panel.spines[["top", "right"]].set_visible(False)
     fig.axes[0].set_ylabel(y)
-    fig.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
+    fig.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold", parse_math=False)
+    for panel in fig.axes:  # a column may be called "US$ / AU$"
+        panel.xaxis.label.set_parse_math(False)
+        panel.yaxis.label.set_parse_math(False)
     return axes

@@ -21,3 +21,10 @@ def test_a_plot_has_every_glyph_and_says_nothing(caplog):
     axes.figure.savefig(io.BytesIO())
     plt.close(axes.figure)
     assert caplog.messages == []
+
+
+def test_a_log_axis_shows_powers_of_ten_and_not_their_source():
+    ax = figure()
+    ax.semilogy([1e-6, 1])
+    ax.figure.canvas.draw()
+    assert all(label.get_parse_math() for label in ax.get_yticklabels())
