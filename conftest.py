@@ -5,6 +5,7 @@ import tempfile
 from typing import Any
 
 import pytest
+from nbval.kernel import RunningKernel
 
 # The workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -13,6 +14,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 _scratch = tempfile.TemporaryDirectory(prefix="course-tests-")
 os.environ["COURSE_WORKSPACE"] = _scratch.name
 os.environ["JUPYTER_DATA_DIR"] = _scratch.name
+os.environ["IPYTHONDIR"] = _scratch.name
+
+
+def _execute_with_history(kernel: RunningKernel, source: str, allow_stdin: bool = False) -> str:
+    return kernel.kc.execute(source, allow_stdin=allow_stdin, stop_on_error=False)
+
+
+# nbval keeps no history, and without it IPython shows the value of a line that ends in ";".
+RunningKernel.execute_cell_input = _execute_with_history
 
 
 @pytest.hookimpl(tryfirst=True)

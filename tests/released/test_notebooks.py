@@ -5,16 +5,10 @@ import json
 import nbformat
 from nbclient import NotebookClient
 
-# Training takes most of their time and uses nothing of ours, so it stops after two epochs.
-HURRY = """
-from tqdm import auto
-auto.trange = lambda *given, bar=auto.tqdm, **options: bar(range(*given)[:2], **options)
-"""
-
 
 def test_its_chapters_run_to_their_ends(released):
     # One kernel, emptied between chapters, saves importing torch for each.
-    sources = [HURRY]
+    sources = []
     for path in sorted(released.glob("workspace/notebooks/*.ipynb")):
         cells = json.loads(path.read_bytes())["cells"]
         sources += ["%reset -f", *("".join(c["source"]) for c in cells if c["cell_type"] == "code")]
