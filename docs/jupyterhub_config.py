@@ -18,6 +18,12 @@ c.Authenticator.allow_all = False
 # Otherwise anyone who had once logged in could still do so after leaving the group.
 c.Authenticator.allow_existing_users = False
 
+# Names the settings that give JupyterLab's menus the camp's language.
+MENUS = """
+from pathlib import Path
+from course.workspace.launching import lab_settings
+print(lab_settings(Path.home() / "course"))
+"""
 # This runs as the learner, so root never writes into a folder that a learner controls.
 START_SERVER = f"""
 set -e
@@ -28,6 +34,7 @@ export JUPYTER_RUNTIME_DIR="$HOME/.jupyter/run"  # short, as a socket's path mus
 # The first visit opens the first chapter, and later ones the place where the learner left off.
 first=$(cd "$HOME/course" && ls notebooks/*.ipynb | head -n 1)
 [ -d "$HOME/.jupyter/lab/workspaces" ] || export JUPYTERHUB_DEFAULT_URL="/lab/tree/$first"
+export JUPYTERLAB_SETTINGS_DIR="$(python -c '{MENUS}')"
 exec jupyterhub-singleuser "$@"
 """
 c.Spawner.cmd = ["/bin/sh", "-c", START_SERVER, "start-server"]

@@ -28,17 +28,17 @@ def _opening(workspace: Path) -> str:
     return f"/lab/tree/notebooks/{quote(first.name)}"
 
 
-def _menus(workspace: Path) -> dict[str, str]:
-    """For menus in its language, a workspace has its own copy of JupyterLab's settings."""
+def lab_settings(workspace: Path) -> str:
+    """A copy of JupyterLab's settings with menus in the workspace's language. Empty for English."""
     if not (locale := LOCALES.get(settings.read(workspace).language)):
-        return {}
+        return ""
     own = workspace / f".jupyter-settings-{locale}"
     chooser = own / "@jupyterlab/translation-extension/plugin.jupyterlab-settings"
     if not chooser.exists():
         if (usual := Path(jupyter_config_dir()) / "lab/user-settings").is_dir():
             shutil.copytree(usual, own, dirs_exist_ok=True)
         settings.write_whole(chooser, json.dumps({"locale": locale}).encode())
-    return {"--LabApp.user_settings_dir": str(own)}
+    return str(own)
 
 
 def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
@@ -52,8 +52,9 @@ def lab_command(workspace: Path, extra: Sequence[str]) -> list[str]:
         "--LabApp.workspaces_dir": str(Path(workspace) / LAYOUT),
         # The installed copy of the extension may be older than an editable package.
         "--LabApp.extra_labextensions_path": str(EXTENSIONS),
-        **_menus(Path(workspace)),
     }
+    if own := lab_settings(Path(workspace)):
+        defaults["--LabApp.user_settings_dir"] = own
     # Jupyter refuses an option that is given twice.
     given = {argument.split("=")[0].rpartition(".")[2].lstrip("-") for argument in extra}
     options = [f"{k}={v}" for k, v in defaults.items() if k.rpartition(".")[2] not in given]
