@@ -7,6 +7,8 @@ from course.display.palette import TONES, tone_of
 from course.display.shown import Shown
 
 _SIZED_AXIS = re.compile(r"(?<![\w*+/-])(\d*[A-Z](?:[*+-]\d*[A-Z0-9])*)=(\d+)", re.ASCII)
+# Sentences are joined with a space, which Chinese does not write.
+_SPACE_AFTER_WIDE_STOP = re.compile("(?<=[。！？：]) ")
 
 
 def chip(text: str, tone: str) -> str:
@@ -25,6 +27,7 @@ def prose(text: str) -> str:
         if index % 2:
             pieces[index] = f"<code>{escape(piece)}</code>"
         else:
+            piece = _SPACE_AFTER_WIDE_STOP.sub("", piece)
             pieces[index] = _SIZED_AXIS.sub(lambda m: chip(m[0], tone_of(m[1])), escape(piece))
     return "".join(pieces)
 

@@ -78,9 +78,9 @@ def quote(value: Any) -> str:
     return text if len(text) <= 60 else f"{text[:55]}...{text[-1]}"
 
 
-def listing(items: Iterable[str], limit: int = 6, total: int = 0) -> str:
+def listing(items: Iterable[str], limit: int = 6) -> str:
     words = list(items)
-    if (more := max(total, len(words)) - limit) > 0:
+    if (more := len(words) - limit) > 0:
         return _("{items} and {n:,} more", items=", ".join(words[:limit]), n=more)
     if len(words) > 1:
         return _("{items} and {last}", items=", ".join(words[:-1]), last=words[-1])
@@ -95,7 +95,9 @@ def rows(positions: Any) -> str:
     """Row positions in words, such as 'rows 3, 4, 9 and 20 more'."""
     if len(positions) == 1:
         return _("row {row}", row=positions[0])
-    return _("rows {rows}", rows=listing(map(str, positions[:3]), 3, len(positions)))
+    if (more := len(positions) - 3) > 0:
+        return _("rows {rows} and {n:,} more", rows=", ".join(map(str, positions[:3])), n=more)
+    return _("rows {rows}", rows=listing(map(str, positions)))
 
 
 def places(found: dict[Any, pd.Index]) -> str:

@@ -15,6 +15,10 @@ def test_chinese_labels_have_their_real_width_and_their_axis_colour():
     assert [tone_of(name) for name in ("时间步", "隐藏层", "层")] == ["time", "hidden", "layer"]
 
 
+def test_chinese_sentences_are_joined_without_a_space():
+    assert prose("好。 再看 `a。 b`. Next") == "好。再看 <code>a。 b</code>. Next"
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_plot_has_every_glyph_and_says_nothing(caplog):
     axes = figure("阈值（每小时）", "US$ / AU$", "租车次数")

@@ -47,6 +47,18 @@ def test_it_says_how_the_windows_were_cut_and_draws_one():
     assert "&lt;b&gt;销量" in report.html() and "<b>" not in report.html()
 
 
+def test_the_picture_shows_the_sample_that_a_finding_names():
+    table = shops()
+    rows = table[["sales", "price"]].to_numpy()
+    crossing = audit_windows(table, cut(rows, 12), entity="shop")
+    assert "Sample 68 of `train`" in crossing.findings[0].message
+    assert "Sample 68 of train" in crossing.html()
+    rows = walk(200, 2)
+    late = audit_windows(rows, cut(rows[:150], 12), cut(rows[150:], 12, ahead=2), horizon=1)
+    assert kinds(late.findings) == ["label-offset"]
+    assert "Window: rows 150 to 161" in late.html() and "Label: row 163" in late.html()
+
+
 @pytest.mark.parametrize("outputs", [None, 4])
 @pytest.mark.parametrize(("column", "ahead"), [(1, 0), (1, 5), (0, 2)])
 def test_the_fix_for_a_label_gives_the_right_label(column, ahead, outputs):

@@ -67,10 +67,11 @@ def _joined_series(found: Located, sample: int) -> tuple[int, int] | None:
     return (first, last) if enough and table.series[first] != table.series[last] else None
 
 
-def crossing_faults(split: Split, entity: object) -> Iterator[Finding]:
+def first_crossing(split: Split) -> tuple[int, int, int] | None:
+    """A sample that joins two series, and a row of each."""
     found, table = split.found, split.found.table
     if len(table.ids) < 2:
-        return
+        return None
     sure = np.flatnonzero(found.starts >= 0)
     changes = np.cumsum(np.diff(table.series, prepend=0) != 0)
     crossings = []
@@ -81,7 +82,13 @@ def crossing_faults(split: Split, entity: object) -> Iterator[Finding]:
     for sample in spread_out(found.lost, 24) if found.x.shape[1] > 1 else []:
         if not crossings and (joined := _joined_series(found, sample)):
             crossings.append((sample, *joined))
-    for sample, first, last in crossings[:1]:
+    return crossings[0] if crossings else None
+
+
+def crossing_faults(split: Split, entity: object) -> Iterator[Finding]:
+    table = split.found.table
+    if crossing := first_crossing(split):
+        sample, first, last = crossing
         message = _(
             "Sample {sample} of `{name}` starts in the series {first} and continues in the series "
             "{last}. Their rows have nothing to do with each other. Cut the windows and labels of "

@@ -9,11 +9,16 @@ from course.table_audit.windows.split import Split
 LEFT, WIDTH, TOP, HEIGHT = 70, 660, 26, 100
 
 
-def window_picture(split: Split) -> Picture | None:
-    if not split.labels:
+def window_picture(split: Split, sample: int | None = None) -> Picture | None:
+    """This sample, or else the first. None if its window and label were not found."""
+    for labels in split.labels:
+        wanted = labels.agree & (sample is None or labels.group.samples == sample)
+        if wanted.any():
+            break
+    else:
         return None
-    labels, table = split.labels[0], split.found.table
-    index, column = labels.agree.argmax(), labels.scales[0].column
+    table = split.found.table
+    index, column = wanted.argmax(), labels.scales[0].column
     start = labels.group.starts[index]
     end = start + split.found.span
     marked = end + labels.offsets

@@ -129,6 +129,15 @@ def _describe(report: WindowReport, train: Split) -> Iterator[str]:
     yield _(METHODS[report.scaling or "none"])
 
 
+def _picture(splits: list[Split], targets: list[int]) -> Picture | None:
+    """The sample that a finding names, or else the first of the training samples."""
+    for split in splits:
+        if crossing := judging.first_crossing(split):
+            return window_picture(split, crossing[0])
+    faulty = (split for split in splits if any(judging.label_faults(split, targets)))
+    return window_picture(next(faulty, splits[0]))
+
+
 def audit_windows(
     table: Any,
     train: Any,
@@ -193,6 +202,6 @@ def audit_windows(
         methods = [scaling.origin.method if scaling.origin else "unknown" for scaling in scaled]
         report.scaling = max(methods, key=methods.count, default="none")
         report.summary = " ".join(_describe(report, splits[0]))
-        report.picture = window_picture(splits[0])
+        report.picture = _picture(splits, targets)
     report.show()
     return report
