@@ -22,7 +22,7 @@ PART_TEXTS = {
 
 
 @dataclass(frozen=True)
-class Part:
+class MemoryShare:
     """One use of memory. Its formula counts numbers, and holds the letters that it grows with."""
 
     name: str
@@ -35,20 +35,20 @@ class Part:
         return FLOAT32_BYTES * self.numbers
 
 
-def memory_parts(training: bool, B: int, T: int, F: int, H: int) -> list[Part]:
+def memory_parts(training: bool, B: int, T: int, F: int, H: int) -> list[MemoryShare]:
     """What is held from step to step. Results that live only within one step are left out."""
     weights, formula = 4 * H * (F + H + 2), "4H(F + H + 2)"
     always = [
-        Part("batch", "B × T × F", B * T * F, "feature"),
-        Part("weights", formula, weights, "layer"),
+        MemoryShare("batch", "B × T × F", B * T * F, "feature"),
+        MemoryShare("weights", formula, weights, "layer"),
     ]
     if not training:
-        return [*always, Part("state", "2 × B × H", 2 * B * H, "hidden")]
+        return [*always, MemoryShare("state", "2 × B × H", 2 * B * H, "hidden")]
     return [
         *always,
-        Part("gradients", formula, weights, "layer"),
-        Part("Adam", f"2 × {formula}", 2 * weights, "layer"),
-        Part("activations", "7 × B × T × H", 7 * B * T * H, "hidden"),
+        MemoryShare("gradients", formula, weights, "layer"),
+        MemoryShare("Adam", f"2 × {formula}", 2 * weights, "layer"),
+        MemoryShare("activations", "7 × B × T × H", 7 * B * T * H, "hidden"),
     ]
 
 
@@ -58,7 +58,7 @@ def _amount(size: float, base: int = 1000) -> str:
     return f"{size / base**power:,.{min(power, 1)}f} {units[power]}"
 
 
-def _draw_part(picture: Picture, part: Part, total: int, y: float) -> None:
+def _draw_part(picture: Picture, part: MemoryShare, total: int, y: float) -> None:
     label, purpose = map(_, PART_TEXTS[part.name])
     size = _("{numbers:,} numbers, or {bytes:,} bytes.", numbers=part.numbers, bytes=part.bytes)
     note = f"{size} {purpose}"

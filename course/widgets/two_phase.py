@@ -10,7 +10,7 @@ import torch
 from course import npu
 from course.display.drawing import Box, Cell, Picture
 from course.display.wrapping import wrap
-from course.language import _, later
+from course.language import _, current, later
 from course.npu.staged import STAGES, BadStatus, StagedCall
 from course.npu.tiling import AXES, INPUTS, OUTPUTS
 from course.widgets.explorer import Explorer, menu, slider, switch
@@ -131,9 +131,14 @@ class Moment:
     gap: float  # between the host's yOut and nn.LSTM's
 
 
-@cache
 def moments(fault: str, isbias: bool, bidirection: bool) -> list[Moment]:
     """Run the call with this fault, as far as it gets."""
+    # The snapshots hold the simulator's messages, so each language has its own.
+    return _moments(fault, isbias, bidirection, current())
+
+
+@cache
+def _moments(fault: str, isbias: bool, bidirection: bool, language: str) -> list[Moment]:
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.default_generator.manual_seed(12)
         lstm, x = torch.nn.LSTM(F, H, bias=isbias, bidirectional=bidirection), torch.randn(T, B, F)
@@ -163,9 +168,9 @@ def _draw_stages(picture: Picture, top: float, seen: list[Moment], changed: str)
         y, done = top + 38 * index, index < len(seen)
         failure = seen[index].failure if done else ""
         tone = "bad" if failure else "ink" if done else "muted"
-        current = index == len(seen) - 1
-        picture.rect(Box(0, y, 160, 32), tone, strength=0.12 * done, outline=2 * current)
-        picture.text(8, y + 21, f"{index + 1} {_(STEPS[stage][0])}", tone, bold=current)
+        latest = index == len(seen) - 1
+        picture.rect(Box(0, y, 160, 32), tone, strength=0.12 * done, outline=2 * latest)
+        picture.text(8, y + 21, f"{index + 1} {_(STEPS[stage][0])}", tone, bold=latest)
         if done:
             mark = "✗" if failure else "!" if stage == changed else "✓"
             picture.text(152, y + 21, mark, "good" if mark == "✓" else "bad", anchor="end")

@@ -94,7 +94,9 @@ def _draw_starts(picture: Picture, cut: _Cut) -> None:
     first, limit = LEFT + PITCH / 2, LEFT + (cut.last_start + 0.5) * PITCH
     picture.text(LEFT - 2, y + 4, _("starts"), "batch", size=11, anchor="end")
     picture.line([(first, y), (limit, y)], width=1)
-    picture.line([(limit, y - 18), (limit, y + 18)], dashed=True)
+    clear = 0 if cut.last_start % cut.stride else 10  # of the number of a start on that row
+    for side in (-1, 1):
+        picture.line([(limit, y + side * clear), (limit, y + side * 20)], dashed=True)
     caption = _("the last possible start: row {row}", row=cut.last_start)
     picture.text(max(limit + 10, 220), y + 30, caption, "muted", size=12, anchor="end")
     for k in range(cut.count):
