@@ -161,14 +161,14 @@ COARSER_STEPS = Exercise(
         Mistake(
             "split-in-the-wrong-order",
             lambda x, k: x.unflatten(1, (k, -1)).mean(dim=1),
-            "Splitting time as (K, T) averages steps that are T apart. Neighbours are along the "
-            "second axis, so split it as (T, K).",
+            "Splitting time as (k, T) averages steps that are T apart. Neighbours are along the "
+            "second axis, so split it as (T, k).",
             section="c02-012",
         ),
         Mistake(
             "group-axis-after-the-features",
             lambda x, k: x.reshape(len(x), -1, x.shape[2], k).mean(dim=3),
-            "With K last, you average neighbours in reading order, which are different "
+            "With k last, you average neighbours in reading order, which are different "
             "features. Both parts of the split must come before F.",
             section="c02-012",
         ),

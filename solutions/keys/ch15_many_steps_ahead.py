@@ -325,14 +325,14 @@ INTO_STREAMS = Exercise(
     returns={"streams": "N//B B F"},
     hints=[
         "Try it on `torch.arange(6.0)[:, None]`. Which rows does stream 0 get?",
-        "`reshape` fills the last axes first. Make (B, length, F), and then move the axes.",
+        "`reshape` fills the last axes first. Make (count, length, F), and then move the axes.",
     ],
     mistakes=[
         Mistake(
             "rows-interleaved",
             lambda series, count: series[: len(series) // count * count].unflatten(0, (-1, count)),
-            "Each stream gets every B-th row, so its steps are not consecutive hours. Cut the "
-            "series into B parts first, and then swap the axes.",
+            "The rows of each stream are `count` apart, so its steps are not consecutive hours. "
+            "Cut the series into `count` parts first, and then swap the axes.",
             STREAMS,
         ),
         Mistake(
