@@ -51,8 +51,9 @@ def test_the_picture_shows_the_sample_that_a_finding_names():
     table = shops()
     rows = table[["sales", "price"]].to_numpy()
     crossing = audit_windows(table, cut(rows, 12), entity="shop")
-    assert "Sample 68 of `train`" in crossing.findings[0].message
-    assert "Sample 68 of train" in crossing.html()
+    # The second shop starts at row 80.
+    assert "Sample 69 of `train`" in crossing.findings[0].message
+    assert "Sample 69 of train" in crossing.html() and "rows 69 to 80" in crossing.html()
     rows = walk(200, 2)
     late = audit_windows(rows, cut(rows[:150], 12), cut(rows[150:], 12, ahead=2), horizon=1)
     assert kinds(late.findings) == ["label-offset"]
