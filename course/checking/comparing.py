@@ -9,7 +9,7 @@ import numpy as np
 from course.checking.cases import Case
 from course.checking.exercise import Exercise
 from course.checking.marks import Problem
-from course.checking.plain import Plain
+from course.checking.plain import Plain, values_of
 from course.checking.symbols import written
 
 
@@ -66,10 +66,12 @@ class Comparison:
 
     def gradient(self, mine: Mapping[str, Plain], right: Mapping[str, Plain]) -> Problem | None:
         for name, slope in right.items():
-            arrived = mine.get(name, {}).get("values") or []
-            if any(slope["values"] or []) and not any(arrived):
+            if mine.get(name) == slope:
+                continue
+            arrived = values_of(mine[name]) if name in mine else np.empty(0)
+            if values_of(slope).any() and not arrived.any():
                 return _problem("no-gradient", name)
-            if arrived and self._node("", mine[name], slope):
+            if arrived.size and self._node("", mine[name], slope):
                 return _problem("gradient", name)
         return None
 
@@ -79,7 +81,7 @@ class Comparison:
     def _node(self, name: str, mine: Plain, right: Plain) -> Problem | None:
         stands_for_number = mine.get("shape") == [] and not self.exercise.python_numbers
         if right["type"] == "number" and stands_for_number and mine["values"]:
-            mine = {"type": "number", "value": mine["values"][0]}
+            mine = {"type": "number", "value": values_of(mine).item()}
         if _kind(mine) == _kind(right) or mine["type"] == right["type"] == "sequence":
             problem = self._contents(name, mine, right)
         else:
@@ -135,11 +137,11 @@ class Comparison:
         if mine["values"] == right["values"]:
             return None
         exact = "float" not in right["dtype"]
-        agree = (np.equal if exact else self._close)(mine["values"], right["values"])
+        agree = (np.equal if exact else self._close)(values_of(mine), values_of(right))
         if agree.all():
             return None
         first = int(np.argmin(agree))
-        found, due = mine["values"][first], right["values"][first]
+        found, due = values_of(mine)[first].item(), values_of(right)[first].item()
         return _problem(
             "values" if right["shape"] else "value",
             name,

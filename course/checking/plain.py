@@ -1,6 +1,8 @@
 """Any result as plain JSON data, so that no method of a learner's object takes part in judging."""
 
+import math
 import sys
+from base64 import b64decode, b64encode
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,24 @@ Plain = dict[str, Any]
 _VIEWABLE = (torch.float32, torch.float64, torch.int64)  # as NumPy arrays, with no copy
 
 
+def _stored_as(dtype: str) -> type:
+    return np.float64 if "float" in dtype else np.bool if dtype == "bool" else np.int64
+
+
 def _block(kind: str, value: Any) -> Plain:
-    shape = [int(size) for size in value.shape]
-    small = np.prod(shape, dtype=float) <= MOST_ELEMENTS
+    """The values travel as bytes, since writing them as decimals costs more than most answers."""
+    shape, values = list(value.shape), None
     dtype = str(value.dtype).removeprefix("torch.")
-    values = value.reshape(-1).tolist() if small and "complex" not in dtype else None
+    if math.prod(shape) <= MOST_ELEMENTS and "complex" not in dtype:
+        if kind == "tensor":
+            value = (value.float() if dtype == "bfloat16" else value).numpy(force=True)
+        values = b64encode(value.astype(_stored_as(dtype)).tobytes()).decode()
     return {"type": kind, "shape": shape, "dtype": dtype, "values": values}
+
+
+def values_of(block: Plain) -> np.ndarray:
+    """A tensor's or array's values on one axis. Empty if there were too many to keep."""
+    return np.frombuffer(b64decode(block["values"] or ""), _stored_as(block["dtype"]))
 
 
 def to_plain(value: Any, depth: int = 0) -> Plain:

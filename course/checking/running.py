@@ -109,9 +109,10 @@ def _gradients(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> 
         }
         results = filter(torch.is_tensor, tree_leaves(exercise.observe(answer, inputs)))
         total: Any = sum((r.flatten() * torch.arange(r.numel()).cos()).sum() for r in results)
+        leaves = [tensor for tensors in sources.values() for tensor in tensors]
+        slopes = iter(torch.autograd.grad(total, leaves, materialize_grads=True))
         for name, tensors in sources.items():
-            slopes = torch.autograd.grad(total, tensors, retain_graph=True, materialize_grads=True)
-            found[name] = to_plain(torch.cat([slope.flatten() for slope in slopes]))
+            found[name] = to_plain(torch.cat([next(slopes).flatten() for _tensor in tensors]))
     return found
 
 

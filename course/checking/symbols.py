@@ -29,6 +29,7 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
 }
 
 
+@lru_cache(maxsize=1024)
 def expression(text: str) -> str:
     """One size with its implied products written out: "4H" becomes "4*H"."""
     text = text.strip()
@@ -99,7 +100,7 @@ def same_size(typed: str, expected: str, sizes: Mapping[str, int]) -> bool:
 
 def measure(axes: str, sizes: Mapping[str, int]) -> tuple[int, ...]:
     """The shape that an author's space-separated axes, such as "B 4H", have at these sizes."""
-    return tuple(evaluate(expression(axis), sizes) for axis in axes.split())
+    return tuple(sizes.get(axis) or evaluate(expression(axis), sizes) for axis in axes.split())
 
 
 def compact(size: str) -> str:

@@ -1,32 +1,31 @@
 """Check that what a child sent has the form of observations, before any of it is compared."""
 
 import math
+from typing import Any
 
-from course.checking.plain import DEEPEST
+from course.checking.plain import DEEPEST, values_of
 from course.checking.running import Observation
 
 _TEXTS = ("error", "error_kind", "error_text", "error_line", "printed")
 
 
-def _is_plain(node: object, depth: int = 0) -> bool:
+def _is_plain(node: Any, depth: int = 0) -> bool:
     match node:
         case {"type": "tensor" | "array", "shape": list(shape), "dtype": str(), "values": values}:
             if len(shape) > 64 or not all(type(size) is int for size in shape):
                 return False
-            # Too few values, or nested ones, would be broadcast.
+            # Too few values would be broadcast.
             return values is None or (
-                isinstance(values, list)
-                and len(values) == math.prod(shape)
-                and set(map(type, values)) <= {bool, int, float}
+                isinstance(values, str) and values_of(node).size == math.prod(shape)
             )
         case {"type": "sequence", "items": list(items)} if depth < DEEPEST:
             return all(_is_plain(item, depth + 1) for item in items)
         case {"type": "dict", "items": dict(named)} if depth < DEEPEST:
             return all(_is_plain(item, depth + 1) for item in named.values())
         case {"type": "number", "value": int() | float()} | {"type": "text", "value": str()}:
-            return len(node) == 2  # type: ignore[arg-type]
+            return len(node) == 2
         case {"type": "other", "name": str()}:
-            return len(node) == 2  # type: ignore[arg-type]
+            return len(node) == 2
     return node == {"type": "none"}
 
 
