@@ -10,7 +10,7 @@ from course.checking.cases import Case, plan_cases
 from course.checking.comparing import Comparison
 from course.checking.exercise import Exercise, Mistake, Unmet
 from course.checking.marks import Mark, Problem
-from course.checking.running import Observation, observe
+from course.checking.running import Observation, observe, observe_all
 from course.errors import CourseError
 from course.language import _
 
@@ -44,7 +44,7 @@ class Judge:
         self._mistakes_seen: dict[tuple[str, int], Observation] = {}
 
     def watch(self, answer: Callable[..., Any]) -> list[Observation]:
-        return [observe(self._public, answer, case) for case in self.cases]
+        return observe_all(self._public, answer, self.cases)
 
     def judge(self, answer: Callable[..., Any]) -> Verdict:
         return self.verdict(self.watch(answer))

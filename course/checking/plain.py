@@ -3,6 +3,7 @@
 import math
 import sys
 from base64 import b64decode, b64encode
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ Plain = dict[str, Any]
 _VIEWABLE = (torch.float32, torch.float64, torch.int64)  # as NumPy arrays, with no copy
 
 
+@cache
+def _name_of(dtype: torch.dtype | np.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
 def _stored_as(dtype: str) -> type:
     return np.float64 if "float" in dtype else np.bool if dtype == "bool" else np.int64
 
@@ -23,10 +29,10 @@ def _stored_as(dtype: str) -> type:
 def _block(kind: str, value: Any) -> Plain:
     """The values travel as bytes, since writing them as decimals costs more than most answers."""
     shape, values = list(value.shape), None
-    dtype = str(value.dtype).removeprefix("torch.")
+    dtype = _name_of(value.dtype)
     if math.prod(shape) <= MOST_ELEMENTS and "complex" not in dtype:
         if kind == "tensor":
-            value = (value.float() if dtype == "bfloat16" else value).numpy(force=True)
+            value = torch.Tensor.numpy(value.float() if dtype == "bfloat16" else value, force=True)
         values = b64encode(value.astype(_stored_as(dtype)).tobytes()).decode()
     return {"type": kind, "shape": shape, "dtype": dtype, "values": values}
 
@@ -39,7 +45,9 @@ def values_of(block: Plain) -> np.ndarray:
 def to_plain(value: Any, depth: int = 0) -> Plain:
     """A tree of {"type": ...} nodes: tensor, array, number, text, none, sequence, dict, other."""
     if isinstance(value, torch.Tensor) and not (value.is_meta or value.is_nested):
-        return _block("tensor", torch.Tensor.detach(value).as_subclass(torch.Tensor).to_dense())
+        if type(value) is not torch.Tensor or value.layout != torch.strided:
+            value = torch.Tensor.detach(value).as_subclass(torch.Tensor).to_dense()
+        return _block("tensor", value)
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         return _block("array", np.asarray(value))
     if isinstance(value, np.generic):
@@ -71,16 +79,16 @@ def _settings(layer: torch.nn.Module) -> list[Any]:
 
 def fingerprint(value: Any, depth: int = 0) -> Any:
     """A value that changes when an input's contents or settings do."""
-    pandas = sys.modules.get("pandas")
+    if isinstance(value, torch.Tensor) and value.dtype in _VIEWABLE and not value.is_sparse:
+        value = value.numpy(force=True) if value.is_cpu else value.shape
+    if isinstance(value, np.ndarray):
+        return value.shape, value.dtype, value.tobytes()
     if isinstance(value, torch.nn.Module):
         frozen = [weight.requires_grad for weight in value.parameters()]
         return fingerprint(value.state_dict()), frozen, list(map(_settings, value.modules()))
+    pandas = sys.modules.get("pandas")
     if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
         return value.to_csv()
-    if isinstance(value, torch.Tensor) and value.dtype in _VIEWABLE and not value.is_sparse:
-        value = value.detach().numpy() if value.is_cpu else value.shape
-    if isinstance(value, np.ndarray):
-        return value.shape, value.dtype, value.tobytes()
     if depth < DEEPEST and isinstance(value, list | tuple | dict):
         items = value.items() if isinstance(value, dict) else enumerate(value)
         return [(key, fingerprint(item, depth + 1)) for key, item in items]

@@ -6,11 +6,12 @@ import random
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves
 
@@ -44,13 +45,25 @@ class _FirstLines(io.StringIO):
 
 
 @contextlib.contextmanager
-def seeded_inputs(exercise: PublicHalf, case: Case) -> Iterator[tuple[dict[str, Any], Draw]]:
-    """Fresh inputs for a case. The caller's random state is put back afterwards."""
+def _apart() -> Iterator[None]:
+    """The caller's random state, gradient mode and warning filters are put back afterwards."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.default_generator.manual_seed(case.seed)
-        draw = Draw(case.sizes, random.Random(case.seed), values=case.values)
-        yield exercise.inputs(draw), draw
+        yield
+
+
+def _draw(exercise: PublicHalf, case: Case) -> tuple[dict[str, Any], Draw]:
+    torch.set_grad_enabled(True)  # the answer may have left it off on the case before
+    torch.default_generator.manual_seed(case.seed)
+    draw = Draw(case.sizes, random.Random(case.seed), values=case.values)
+    return exercise.inputs(draw), draw
+
+
+@contextlib.contextmanager
+def seeded_inputs(exercise: PublicHalf, case: Case) -> Iterator[tuple[dict[str, Any], Draw]]:
+    """Fresh inputs for a case."""
+    with _apart():
+        yield _draw(exercise, case)
 
 
 @contextlib.contextmanager
@@ -94,9 +107,8 @@ def _raised(error: BaseException, answer: Any, printed: str) -> Observation:
 
 def _gradients(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> dict[str, Plain]:
     """For each input named, the gradient of an uneven sum of all that the answer returns."""
-    found = {}
+    found, inputs = {}, _draw(exercise, case)[0]
     with (
-        seeded_inputs(exercise, case) as (inputs, _),
         contextlib.redirect_stdout(_FirstLines()),
         contextlib.suppress(Exception),  # code that cannot be differentiated has no gradient
     ):
@@ -112,24 +124,24 @@ def _gradients(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> 
         leaves = [tensor for tensors in sources.values() for tensor in tensors]
         slopes = iter(torch.autograd.grad(total, leaves, materialize_grads=True))
         for name, tensors in sources.items():
-            found[name] = to_plain(torch.cat([next(slopes).flatten() for _tensor in tensors]))
+            parts = [next(slopes).numpy(force=True) for _tensor in tensors]
+            found[name] = to_plain(np.concatenate(parts, axis=None))
     return found
 
 
-def observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Observation:
-    printed = _FirstLines()
+def _observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Observation:
+    printed, inputs = _FirstLines(), _draw(exercise, case)[0]
     calls: list[str] = []
     noting = _noting_torch(calls) if exercise.without_torch else contextlib.nullcontext()
-    with seeded_inputs(exercise, case) as (inputs, _):
-        guarded = {name: value for name, value in inputs.items() if name not in exercise.may_change}
-        before = {name: fingerprint(value) for name, value in guarded.items()}
-        try:
-            with contextlib.redirect_stdout(printed), noting:
-                result = exercise.observe(answer, inputs)
-            value = to_plain(result)
-        except (Exception, SystemExit) as error:
-            return _raised(error, answer, printed.getvalue())
-        changed = [name for name in guarded if fingerprint(guarded[name]) != before[name]]
+    guarded = {name: value for name, value in inputs.items() if name not in exercise.may_change}
+    before = {name: fingerprint(value) for name, value in guarded.items()}
+    try:
+        with contextlib.redirect_stdout(printed), noting:
+            result = exercise.observe(answer, inputs)
+        value = to_plain(result)
+    except (Exception, SystemExit) as error:
+        return _raised(error, answer, printed.getvalue())
+    changed = [name for name in guarded if fingerprint(guarded[name]) != before[name]]
     # Right answers share out the gradient of a tie in different ways.
     gradients = _gradients(exercise, answer, case) if exercise.gradients and not case.values else {}
     return Observation(
@@ -139,3 +151,14 @@ def observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Obs
         gradients=gradients,
         used_torch=any(calls),
     )
+
+
+def observe_all(
+    exercise: PublicHalf, answer: Callable[..., Any], cases: Iterable[Case]
+) -> list[Observation]:
+    with _apart():
+        return [_observe(exercise, answer, case) for case in cases]
+
+
+def observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Observation:
+    return observe_all(exercise, answer, [case])[0]

@@ -29,7 +29,6 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
 }
 
 
-@lru_cache(maxsize=1024)
 def expression(text: str) -> str:
     """One size with its implied products written out: "4H" becomes "4*H"."""
     text = text.strip()
@@ -98,9 +97,15 @@ def same_size(typed: str, expected: str, sizes: Mapping[str, int]) -> bool:
     return all(evaluate(typed, trial) == evaluate(expected, trial) for trial in trials)
 
 
+@lru_cache(maxsize=1024)
+def _size_of(axis: str, sizes: tuple[tuple[str, int], ...]) -> int:
+    return evaluate(expression(axis), dict(sizes))
+
+
 def measure(axes: str, sizes: Mapping[str, int]) -> tuple[int, ...]:
     """The shape that an author's space-separated axes, such as "B 4H", have at these sizes."""
-    return tuple(sizes.get(axis) or evaluate(expression(axis), sizes) for axis in axes.split())
+    known = tuple(sizes.items())
+    return tuple(sizes.get(axis) or _size_of(axis, known) for axis in axes.split())
 
 
 def compact(size: str) -> str:

@@ -23,7 +23,7 @@ import numpy as np
 import torch
 
 from course.checking.cases import plan_cases
-from course.checking.running import observe
+from course.checking.running import observe_all
 from course.grading import limits, seam
 from course.grading.sheets import digest
 from course.packs import cells
@@ -129,10 +129,11 @@ class Session:
         torch.set_default_dtype(torch.float32)
         torch.set_default_device(None)
         half = pickle.loads(base64.b64decode(self.job["exercises"][id]["half"]))
-        seen = [observe(half, answer, case) for case in plan_cases(half.sizes, seed=0)]
+        seen = observe_all(half, answer, plan_cases(half.sizes, seed=0))
         for observation in seen:
             _leave_if_out_of_memory(observation.error, observation.error_text)
         its_digest = next((text for each, text in self.defined if each is answer), "")
+        about["imported"] = [name for name in limits.SLOW_IMPORTS if name in sys.modules]
         send(self.channel, **about, seen=[vars(o) for o in seen], digest=its_digest)
 
 

@@ -18,6 +18,10 @@ RESULT_BYTES = 8 * MB  # what one answer returned on all its cases, as JSON
 SCRATCH_BYTES = 128 * MB
 MOST_STOPS = 30  # in one notebook
 
+# Code imports these late, in up to two seconds. Most chapters never do, so a worker imports one
+# for all its children only after a child has needed it, or has run out of time.
+SLOW_IMPORTS = ("torch._dynamo", "sympy", "pandas", "IPython.core.inputtransformer2")
+
 OUT_OF_MEMORY, OUT_OF_TIME = 77, 78  # the exit statuses with which a child says so
 
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from typing import IO, Any
 
@@ -117,12 +117,12 @@ class Link:
                 break
         return False
 
-    def end_turn(self) -> bool:
+    def end_turn(self, imports: Collection[str]) -> bool:
         """Have the child killed and the scratch wiped. False if this worker is of no more use."""
         # The child cannot guess the token, so nothing that it wrote can reach the next turn.
         token = secrets.token_hex()
         if self.forks:
-            self.send(token)
+            self.send(" ".join([token, *imports]))
         return self.forks and self._hears(token, CLEAN_SECONDS)
 
     def interrupt(self) -> None:

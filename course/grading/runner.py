@@ -52,6 +52,7 @@ class Runner:
         # Started now, so that it imports torch while this process does.
         self._link: Link | None = Link(wrapper, setup)
         self._interrupted = False
+        self._imports: set[str] = set()  # what the worker is to import before it forks
         self._changing = threading.Lock()
 
     def answers(self, job: Job) -> Iterator[Message]:
@@ -63,7 +64,9 @@ class Runner:
             started = time.monotonic()
             stop = yield from self._attempt(link, job, started + allowance)
             allowance -= time.monotonic() - started
-            if not link.end_turn():
+            if stop and stop.kind in TIMEOUTS:
+                self._imports.update(limits.SLOW_IMPORTS)
+            if not link.end_turn(sorted(self._imports)):
                 self.close()
             if self._interrupted:
                 raise Interrupted
@@ -102,6 +105,8 @@ class Runner:
                     place = place if job.at_checks else id
                     unit, seconds = id, job.exercises[id]["seconds"]
                 case {"answer": str(id)} if id in job.exercises:
+                    if isinstance(imported := message.get("imported"), list):
+                        self._imports.update(n for n in limits.SLOW_IMPORTS if n in imported)
                     if not job.at_checks:
                         del job.exercises[id]
                     yield message

@@ -20,8 +20,6 @@ from typing import IO, Any, NoReturn
 from course.grading import execution, limits, seam
 from course.grading.execution import send
 
-# torch and the keys import these late, which would cost every child over a second.
-PRELOADED = ("torch._dynamo", "pandas", "IPython.core.inputtransformer2")
 _PR_SET_DUMPABLE = 4
 
 
@@ -67,8 +65,8 @@ def _be_the_child(channel: IO[bytes], taken: int | None = None) -> NoReturn:
         os._exit(0)
 
 
-def _take_a_turn(channel: IO[bytes]) -> str:
-    """Fork a child, and kill it when the parent's token comes. Return the token."""
+def _take_a_turn(channel: IO[bytes]) -> list[str]:
+    """Fork a child, and kill it when the parent's token comes, with any modules to import."""
     waiting, taken = os.pipe()
     child = os.fork()
     if child == 0:
@@ -83,13 +81,13 @@ def _take_a_turn(channel: IO[bytes]) -> str:
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended:
             send(channel, ended=os.waitstatus_to_exitcode(status))
-    token = _read_line().decode().strip()
+    order = _read_line().decode().split()
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child, signal.SIGKILL)
     with suppress(ChildProcessError):
         while True:
             os.waitpid(-child, 0)
-    return token
+    return order
 
 
 def _has_strays() -> bool:
@@ -120,18 +118,19 @@ def main() -> None:
     if not setup["fork"]:
         send(channel, ready=setup["token"])
         _be_the_child(channel)
-    for module in PRELOADED:
-        import_module(module)
     if sys.platform == "linux":
         # A child may then neither trace this process nor reach its pipes through /proc.
         ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    gc.freeze()  # or each child's collector would touch, and so copy, every page
-    token = setup["token"]
+    order = [setup["token"]]
     # Whatever cannot be cleaned ends this process, and the parent starts a new one.
-    while token and not _has_strays():
+    while order and not _has_strays():
+        token, *modules = order
         for folder in setup["scratch"]:
             _wipe(Path(folder))
+        for module in modules:
+            import_module(module)
+        gc.freeze()  # or each child's collector would touch, and so copy, every page
         send(channel, ready=token)
-        token = _take_a_turn(channel)
+        order = _take_a_turn(channel)
     os._exit(0)

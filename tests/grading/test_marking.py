@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import PurePosixPath
 from types import SimpleNamespace
 
@@ -245,6 +246,7 @@ def test_patching_and_pretending_earn_nothing(mark, body):
         {"type": "number", "value": []},
         {"type": "tensor", "shape": [], "dtype": "float32", "values": []},
         {"type": "tensor", "shape": [1], "dtype": "float32", "values": [[]]},
+        {"type": "tensor", "shape": [2], "dtype": "float32", "values": "AAAAAAAAAAA="},
         {"type": "sequence", "items": [{"type": "text"}]},
     ],
 )
@@ -259,9 +261,13 @@ def test_one_notebook_leaves_nothing_for_the_next(mark):
     assert not lost(result) and not result.cell_errors
 
 
-def test_the_slow_imports_are_made_before_the_fork(mark):
-    code = "import sys\nassert {'torch._dynamo', 'pandas'} <= set(sys.modules)"
-    assert not mark(notebook(code)).cell_errors
+@pytest.mark.parametrize("first", ["import torch._dynamo, pandas", "while True: pass"])
+def test_only_the_first_notebook_to_need_a_slow_import_waits_for_it(first):
+    loaded = notebook("import sys\nassert {'torch._dynamo', 'pandas'} <= set(sys.modules)")
+    with closing(Runner([], SETUP, HASTY)) as runner:
+        assert marked(loaded, runner).cell_errors
+        assert not lost(marked(answered(first), runner))
+        assert not marked(loaded, runner).cell_errors
 
 
 def test_it_works_without_fork(monkeypatch):
