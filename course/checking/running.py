@@ -6,8 +6,8 @@ import random
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any
 
@@ -105,21 +105,15 @@ def _raised(error: BaseException, answer: Any, printed: str) -> Observation:
     )
 
 
-def _gradients(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> dict[str, Plain]:
-    """For each input named, the gradient of an uneven sum of all that the answer returns."""
-    found, inputs = {}, _draw(exercise, case)[0]
-    with (
-        contextlib.redirect_stdout(_FirstLines()),
-        contextlib.suppress(Exception),  # code that cannot be differentiated has no gradient
-    ):
-        sources = {
-            name: list(given.parameters())
-            if hasattr(given, "parameters")
-            else [given.requires_grad_()]
-            for name, given in inputs.items()
-            if name in exercise.gradients
-        }
-        results = filter(torch.is_tensor, tree_leaves(exercise.observe(answer, inputs)))
+def _sources(given: Any) -> list[torch.Tensor]:
+    return list(given.parameters()) if hasattr(given, "parameters") else [given.requires_grad_()]
+
+
+def _gradients(result: Any, sources: Mapping[str, list[torch.Tensor]]) -> dict[str, Plain]:
+    """For each input named, the gradient of an uneven sum of all that the answer returned."""
+    found = {}
+    with contextlib.suppress(Exception):  # code that cannot be differentiated has no gradient
+        results = filter(torch.is_tensor, tree_leaves(result))
         total: Any = sum((r.flatten() * torch.arange(r.numel()).cos()).sum() for r in results)
         leaves = [tensor for tensors in sources.values() for tensor in tensors]
         slopes = iter(torch.autograd.grad(total, leaves, materialize_grads=True))
@@ -129,8 +123,11 @@ def _gradients(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> 
     return found
 
 
-def _observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Observation:
+def _run(
+    exercise: PublicHalf, answer: Callable[..., Any], case: Case, tracked: Sequence[str]
+) -> Observation:
     printed, inputs = _FirstLines(), _draw(exercise, case)[0]
+    sources = {name: _sources(given) for name, given in inputs.items() if name in tracked}
     calls: list[str] = []
     noting = _noting_torch(calls) if exercise.without_torch else contextlib.nullcontext()
     guarded = {name: value for name, value in inputs.items() if name not in exercise.may_change}
@@ -141,16 +138,23 @@ def _observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Ob
         value = to_plain(result)
     except (Exception, SystemExit) as error:
         return _raised(error, answer, printed.getvalue())
-    changed = [name for name in guarded if fingerprint(guarded[name]) != before[name]]
-    # Right answers share out the gradient of a tie in different ways.
-    gradients = _gradients(exercise, answer, case) if exercise.gradients and not case.values else {}
     return Observation(
         value,
-        changed=changed,
+        changed=[name for name in guarded if fingerprint(guarded[name]) != before[name]],
         printed=printed.getvalue(),
-        gradients=gradients,
+        gradients=_gradients(result, sources) if sources else {},
         used_torch=any(calls),
     )
+
+
+def _observe(exercise: PublicHalf, answer: Callable[..., Any], case: Case) -> Observation:
+    # Right answers share out the gradient of a tie in different ways.
+    tracked = () if case.values else exercise.gradients
+    seen = _run(exercise, answer, case, tracked)
+    if tracked and (seen.error or seen.printed):
+        # Tracking has errors and printed words of its own, which would only confuse.
+        return replace(_run(exercise, answer, case, ()), gradients=seen.gradients)
+    return seen
 
 
 def observe_all(

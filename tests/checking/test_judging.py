@@ -188,3 +188,9 @@ def test_a_broken_rule_is_recognised_by_its_name_and_worded_with_its_facts():
         lambda: 5
     )
     assert verdict.mistake == "again" and verdict.message.startswith("Not 5 times.")
+
+
+def test_checking_a_gradient_adds_nothing_to_what_the_learner_reads():
+    judge = Judge(exercise(lambda x: x * x, gradients=["x"]))
+    assert "grad" not in judge.judge(lambda x: print(x * x)).printed
+    assert all(seen.changed == ["x"] for seen in judge.watch(lambda x: x.add_(1)))
