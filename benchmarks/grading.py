@@ -146,7 +146,10 @@ def main() -> None:
     parser.add_argument("nbgrader", type=Path, help="the path of nbgrader's executable")
     parser.add_argument("--small", type=int, default=20, help="the large class is ten times this")
     parser.add_argument("--nbgrader-size", type=int, default=10)
+    parser.add_argument("--without", nargs="+", choices=IDS, default=[], help="exercises to omit")
     args = parser.parse_args()
+    for id in args.without:
+        IDS.remove(id)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         theirs = run_nbgrader(root / "nbgrader", args.nbgrader_size, str(args.nbgrader.absolute()))

@@ -1,5 +1,7 @@
 """The `course` command: arguments only. Work is imported late, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -20,6 +22,7 @@ for audience in (study, explain, teach, author):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last collection of torch's objects would only delay the prompt
     # A path or a learner's name must not crash a console that is not UTF-8.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -1,4 +1,4 @@
-"""Grade a class: a thread for each worker, and one learner at a time in each."""
+"""Grade a class: one learner at a time in each thread, with a worker lent for each notebook."""
 
 import queue
 import sys
@@ -33,6 +33,23 @@ _SUSPECT_COPIES = 3  # a learner often keeps two versions of a sheet, but seldom
 Results = Sequence[tuple[Notebook, NotebookMarks]]
 
 
+class _Crew:
+    """Runners that are alike, each lent to one thread at a time."""
+
+    def __init__(self, runners: list[Runner]) -> None:
+        self.runners, self._idle = runners, queue.SimpleQueue[Runner]()
+        for runner in runners:
+            self._idle.put(runner)
+
+    @contextmanager
+    def lend(self) -> Iterator[Runner]:
+        runner = self._idle.get()
+        try:
+            yield runner
+        finally:
+            self._idle.put(runner)
+
+
 class Batch:
     def __init__(self, sheets: Sheets, ids: Sequence[str]) -> None:
         self.sheets, self.marker = sheets, Marker(sheets)
@@ -58,34 +75,25 @@ class Batch:
         runners: list[Runner],
         store: Store,
     ) -> list[Row]:
-        idle: queue.SimpleQueue[Runner] = queue.SimpleQueue()
-        for runner in runners:
-            idle.put(runner)
-
-        def take_turn(learner: Learner, corrected: Corrections, page: str) -> Row:
-            runner = idle.get()
-            try:
-                return self._grade(learner, corrected, page, runner, store)
-            finally:
-                idle.put(runner)
-
+        crew = _Crew(runners)
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
         with _threads(runners) as pool, bar:
             turns = zip(learners, corrections, outputs.page_names(learners))
             # A thread needs a copy of the context in order to speak the report's language.
-            futures = [pool.submit(copy_context().run, partial(take_turn, *turn)) for turn in turns]
+            tasks = [partial(self._grade, *turn, crew, store) for turn in turns]
+            futures = [pool.submit(copy_context().run, task) for task in tasks]
             for future in bar.track(as_completed(futures), len(futures), description=_("Grading")):
                 future.result()
         return [future.result() for future in futures]
 
     def _grade(
-        self, learner: Learner, corrected: Corrections, page: str, runner: Runner, store: Store
+        self, learner: Learner, corrected: Corrections, page: str, crew: _Crew, store: Store
     ) -> Row:
         work = read_work(learner.entries, self.sheets)
         paper, exercises = self._paper(learner)
         results = [
-            (notebook, self._marks(notebook, answered, paper, runner, store))
+            (notebook, self._marks(notebook, answered, paper, crew, store))
             for notebook in work.notebooks
             if (answered := [each for id, each in exercises.items() if id in notebook.words])
         ]
@@ -136,15 +144,16 @@ class Batch:
         notebook: Notebook,
         exercises: list[Exercise],
         paper: str,
-        runner: Runner,
+        crew: _Crew,
         store: Store,
     ) -> NotebookMarks:
-        key = self.marker.key(notebook, exercises, paper, runner)
+        key = self.marker.key(notebook, exercises, paper, crew.runners[0])
         kept = store.recall(key)
         self.reused.append(kept is not None)
         if kept is not None:
             return NotebookMarks.from_json(kept)
-        result = self.marker.mark(notebook, exercises, runner)
+        with crew.lend() as runner:
+            result = self.marker.mark(notebook, exercises, runner)
         if not (result.late_answers or result.late_cells):
             store.remember(key, asdict(result))
         return result
@@ -211,7 +220,7 @@ def _lateness(notebook: Notebook, result: NotebookMarks) -> Iterator[str]:
 
 @contextmanager
 def _threads(runners: list[Runner]) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(len(runners))
+    pool = ThreadPoolExecutor(len(runners) + 1)  # so that no worker waits for a page to be written
     try:
         yield pool
     except KeyboardInterrupt:

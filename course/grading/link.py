@@ -22,7 +22,8 @@ Message = dict[str, Any]
 START_SECONDS = 300
 CLEAN_SECONDS = 60
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR")
-_PROGRAM = "from course.grading.worker import main; main()"
+# Importing torch is quicker without the collector. Each child turns it on again.
+_PROGRAM = "import gc; gc.disable(); from course.grading.worker import main; main()"
 
 
 def _environment(scratch: str) -> dict[str, str]:

@@ -45,7 +45,7 @@ class Stop:
 
 
 class Runner:
-    """Keeps one worker alive for one thread, and replaces it when it is lost."""
+    """Keeps one worker alive, and replaces it when it is lost."""
 
     def __init__(self, wrapper: Sequence[str], setup: Message, limits: Limits) -> None:
         self.wrapper, self.setup, self.limits = wrapper, setup, limits

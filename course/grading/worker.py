@@ -60,6 +60,7 @@ def _be_the_child(channel: IO[bytes], taken: int | None = None) -> NoReturn:
         if taken is not None:
             os.close(taken)
         _restrict(job)
+        gc.enable()
         execution.run(job, channel)
     finally:
         os._exit(0)

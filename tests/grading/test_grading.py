@@ -164,8 +164,10 @@ def test_an_interrupted_run_resumes_and_what_it_replaces_is_kept(graded, capsys,
     write(graded / "in", {"=1+1.ipynb": answered("# mended")})
     before = {path: data for path, data in contents(out).items() if path.parts[0] != STATE}
 
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    def interrupt(row, *rest, feedback=outputs.feedback):
+        if row.name == "=1+1":
+            raise KeyboardInterrupt
+        return feedback(row, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(outputs, "feedback", interrupt)

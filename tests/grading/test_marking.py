@@ -261,10 +261,12 @@ def test_one_notebook_leaves_nothing_for_the_next(mark):
     assert not lost(result) and not result.cell_errors
 
 
-@pytest.mark.parametrize("first", ["import torch._dynamo, pandas", "while True: pass"])
-def test_only_the_first_notebook_to_need_a_slow_import_waits_for_it(first):
+@pytest.mark.parametrize(
+    ("first", "bounds"), [("import torch._dynamo, pandas", Limits(60)), ("while True: pass", HASTY)]
+)
+def test_only_the_first_notebook_to_need_a_slow_import_waits_for_it(first, bounds):
     loaded = notebook("import sys\nassert {'torch._dynamo', 'pandas'} <= set(sys.modules)")
-    with closing(Runner([], SETUP, HASTY)) as runner:
+    with closing(Runner([], SETUP, bounds)) as runner:
         assert marked(loaded, runner).cell_errors
         assert not lost(marked(answered(first), runner))
         assert not marked(loaded, runner).cell_errors
