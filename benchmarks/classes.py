@@ -22,6 +22,7 @@ from course import packs
 from course.packs import cells
 
 PACK = packs.built_in()
+DEFINING = r"(?m)^(def|class) {0}\b|^check\({0}\)"
 COURSE = [sys.executable, "-m", "course"]
 
 
@@ -37,11 +38,20 @@ def write_whole_course(folder: Path, learners: int, share: float) -> dict[str, i
         n: [c.source for c in PACK.cells("solutions", n) if c.is_code] for n in PACK.notebooks
     }
     ids = {n: list(cells.statements(PACK.cells("solutions", n))) for n in PACK.notebooks}
+    # Leaving out an answer that a later one calls would cost that one's mark too.
+    needed = {
+        id
+        for number, sources in solutions.items()
+        for id in ids[number]
+        if any(
+            re.search(rf"\b{id}\b", s) and not re.search(DEFINING.format(id), s) for s in sources
+        )
+    }
     due = {}
     for name in (f"learner{number:04}" for number in range(learners)):
         rng, due[name] = random.Random(name), 0
         for number, sources in solutions.items():
-            skipped = [id for id in ids[number] if rng.random() > share]
+            skipped = [id for id in ids[number] if rng.random() > share and id not in needed]
             due[name] += len(ids[number]) - len(skipped)
             unchecked = [re.sub(r"(?m)^check\(.*", "", source) for source in sources]
             stubs = [f"def {id}(*given): raise NotImplementedError" for id in skipped]
@@ -70,6 +80,8 @@ def whole(folder: Path, learners: int) -> None:
     print(
         f"Every chapter for {learners}: {seconds:.0f} s, {megabytes:.0f} MiB, {right} totals right"
     )
+    if right < learners:
+        sys.exit("A total is not the one that was due.")
 
 
 @contextmanager
