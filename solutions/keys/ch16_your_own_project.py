@@ -266,6 +266,13 @@ PROJECT_WINDOWS = Exercise(
             WINDOWS,
         ),
     ],
+    harmless=dict.fromkeys(
+        [
+            "values, temp = (rows[columns], rows['temp'].to_numpy())",
+            "return (torch.tensor(windows).float(), torch.tensor(labels).float())",
+        ],
+        "The same numbers reach the tensor.",
+    ),
 )
 
 
@@ -454,6 +461,33 @@ PROJECT_FIT = Exercise(
             CHECKLIST,
         ),
     ],
+    harmless=dict.fromkeys(
+        [
+            "for _ in range(9):",
+            "for _ in range(7):",
+            "for batch in torch.randperm(len(x)).split(97):",
+            "for batch in torch.randperm(len(x)).split(95):",
+        ],
+        "The epochs and batches are the learner's choice.",
+    )
+    | dict.fromkeys(
+        [
+            "# model.train()",
+            "# model.eval()",
+            "model",
+        ],
+        "This model has no dropout, so its mode changes nothing.",
+    )
+    | dict.fromkeys(
+        [
+            "# model.load_state_dict(best_weights)",
+            "_, best_weights = min(history)",
+            "best_weights",
+            "error = nn.functional.l1_loss(model(valid_x), valid_y)",
+            "history.append((error, model.state_dict()))",
+        ],
+        "The statement does not require early stopping.",
+    ),
 )
 
 
@@ -681,6 +715,13 @@ TRAIN_PROJECT = Exercise(
             CHECKLIST,
         ),
     ],
+    harmless=dict.fromkeys(
+        [
+            "parts = project_split(with_clock(table), 11)",
+            "parts = project_split(with_clock(table), 9)",
+        ],
+        "The number of validation days is the learner's choice.",
+    ),
 )
 
 EXERCISES = [
