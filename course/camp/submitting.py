@@ -38,18 +38,15 @@ def _own_files(folder: Path) -> list[Entry]:
 
 def _statuses(notebooks: list[Notebook], sheets: Sheets, ids: Collection[str]) -> dict[str, str]:
     """What the grader will make of the saved notebooks."""
-    best: dict[str, tuple[int, str]] = {}
     with closing(Runner([], {"imports": [], "keys": []}, Limits())) as runner:
-        from course.grading.marking import Marker  # imports torch, as the runner is doing
+        from course.grading import marking  # imports torch, as the runner is doing
 
-        marker = Marker(sheets)
+        marker, results = marking.Marker(sheets), []
         for notebook in notebooks:
             found = (sheets.pack.exercise(id) for id in ids if id in notebook.words)
             if exercises := [exercise for exercise in found if exercise]:
-                for id, mark in marker.mark(notebook, exercises, runner).marks.items():
-                    if mark.passed or notebook.role != "chapter":
-                        best[id] = max(best.get(id, (0, "")), (mark.merit[0], mark.status))
-    return {id: status for id, (merit, status) in best.items() if merit}
+                results.append((notebook, marker.mark(notebook, exercises, runner)))
+    return {id: mark.status for id, mark in marking.best_marks(results).items() if mark.merit[0]}
 
 
 def _warnings(

@@ -18,6 +18,7 @@ from torch.utils._pytree import tree_leaves
 from course.checking.cases import Case, Draw
 from course.checking.exercise import PublicHalf, Unmet
 from course.checking.plain import Plain, fingerprint, to_plain
+from course.errors import CourseError
 
 MOST_PRINTED = 1_000
 
@@ -94,6 +95,10 @@ def _own_line(error: BaseException, answer: Any) -> str:
 
 def _raised(error: BaseException, answer: Any, printed: str) -> Observation:
     kind = getattr(error, "kind", "")
+    if isinstance(error, CourseError) and not kind:
+        # Its words change with the language, but the place that raises it does not.
+        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+        kind = f"{frame.f_code.co_qualname}:{line}"
     facts = error.facts if isinstance(error, Unmet) else {}
     return Observation(
         error=type(error).__name__,

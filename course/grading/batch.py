@@ -18,7 +18,7 @@ from course.checking import Exercise
 from course.checking.marks import Mark, Problem
 from course.errors import CourseError
 from course.grading import outputs
-from course.grading.marking import Marker, NotebookMarks
+from course.grading.marking import Marker, NotebookMarks, Results, best_marks, own_marks
 from course.grading.notebooks import Notebook, Work, read_work
 from course.grading.roster import Learner
 from course.grading.runner import Runner
@@ -29,8 +29,6 @@ from course.grading.summary import Row
 from course.language import _
 
 _SUSPECT_COPIES = 3  # a learner often keeps two versions of a sheet, but seldom more
-
-Results = Sequence[tuple[Notebook, NotebookMarks]]
 
 
 class _Crew:
@@ -92,12 +90,14 @@ class Batch:
     ) -> Row:
         work = read_work(learner.entries, self.sheets)
         paper, exercises = self._paper(learner)
-        results = [
-            (notebook, self._marks(notebook, answered, paper, crew, store))
-            for notebook in work.notebooks
-            if (answered := [each for id, each in exercises.items() if id in notebook.words])
-        ]
-        marks = _best_marks(work, results, corrected, exercises)
+        spoken = work.language or language.current()
+        with language.speaking(spoken):
+            results = [
+                (notebook, self._marks(notebook, answered, paper, crew, store))
+                for notebook in work.notebooks
+                if (answered := [each for id, each in exercises.items() if id in notebook.words])
+            ]
+        marks = _final_marks(work, results, corrected, exercises)
         status = learner.status
         if status != "unmatched" and (learner.entries or corrected):
             all_read = work.notebooks and not work.problems
@@ -113,7 +113,7 @@ class Batch:
             status,
         )
         if row.page:
-            with language.speaking(work.language or language.current()):
+            with language.speaking(spoken):
                 # The instructor may read another language, so the problems are worded again.
                 again = read_work(learner.entries, self.sheets) if work.problems else work
                 own = replace(row, problems=list(self._problems(learner, again, results)))
@@ -174,7 +174,7 @@ class Batch:
         if learner.entries and not results and not work.problems:
             files = ", ".join(entry.name for entry in learner.entries)
             yield f"{files}: " + _("No exercise sheet for these chapters was found.")
-        tries = Counter(id for id, mark in _own_marks(results) if mark.merit[0])
+        tries = Counter(id for id, mark in own_marks(results) if mark.merit[0])
         if (copies := max(tries.values(), default=0)) >= (2 if is_exam else _SUSPECT_COPIES):
             yield _(
                 "{name}: {count} notebooks answer the same exercise, and the best counts. If they "
@@ -185,20 +185,10 @@ class Batch:
             )
 
 
-def _own_marks(results: Results) -> Iterator[tuple[str, Mark]]:
-    for notebook, result in results:
-        # A chapter's own first try at its exercise is not the learner's mistake.
-        yield from (
-            pair for pair in result.marks.items() if pair[1].passed or notebook.role != "chapter"
-        )
-
-
-def _best_marks(
+def _final_marks(
     work: Work, results: Results, corrected: Corrections, ids: Collection[str]
 ) -> dict[str, Mark]:
-    marks: dict[str, Mark] = {}
-    for id, mark in _own_marks(results):
-        marks[id] = max(marks.get(id, mark), mark, key=lambda each: each.merit)
+    marks = best_marks(results)
     in_text = {id for each in work.notebooks for id in each.defined_in_text if id in ids}
     by_hand = {
         id: Mark("passed" if passes else "failed", Problem("corrected", {"reason": reason}))

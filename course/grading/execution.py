@@ -123,7 +123,7 @@ class Session:
         about = {"answer": id, "checks": len(self.checked[id]), "other_checks": others}
         # A sheet may import an earlier chapter's answer from the package.
         if not callable(answer) or str(getattr(answer, "__module__", "")).startswith("course."):
-            send(self.channel, **about, missing=True)
+            self._answered(about, missing=True)
             return
         # The parent draws the same inputs in float32, on the CPU.
         torch.set_default_dtype(torch.float32)
@@ -133,11 +133,15 @@ class Session:
         for observation in seen:
             _leave_if_out_of_memory(observation.error, observation.error_text)
         its_digest = next((text for each, text in self.defined if each is answer), "")
-        about["imported"] = [name for name in limits.SLOW_IMPORTS if name in sys.modules]
-        send(self.channel, **about, seen=[vars(o) for o in seen], digest=its_digest)
+        self._answered(about, seen=[vars(o) for o in seen], digest=its_digest)
+
+    def _answered(self, about: dict[str, Any], **outcome: object) -> None:
+        imported = [name for name in limits.SLOW_IMPORTS if name in sys.modules]
+        send(self.channel, **about, **outcome, imported=imported)
 
 
 def run(job: dict[str, Any], channel: IO[bytes]) -> None:
+    os.environ["COURSE_LANG"] = job["language"]
     torch.set_num_threads(1)
     torch.default_generator.manual_seed(0)
     np.random.seed(0)

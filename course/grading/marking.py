@@ -3,7 +3,7 @@
 import base64
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -20,7 +20,7 @@ from course.grading.received import observations
 from course.grading.runner import TIMEOUTS, Job, Runner, Stop
 from course.grading.sandbox import PACKAGE
 from course.grading.sheets import Sheets
-from course.language import _, later
+from course.language import _, current, later
 from course.packs import public
 
 MOST_CELL_ERRORS = 20
@@ -77,6 +77,24 @@ class NotebookMarks:
         return cls(marks, kept["cell_errors"])
 
 
+Results = Sequence[tuple[Notebook, NotebookMarks]]
+
+
+def own_marks(results: Results) -> Iterator[tuple[str, Mark]]:
+    for notebook, result in results:
+        # A chapter's own first try at its exercise is not the learner's mistake.
+        yield from (
+            pair for pair in result.marks.items() if pair[1].passed or notebook.role != "chapter"
+        )
+
+
+def best_marks(results: Results) -> dict[str, Mark]:
+    marks: dict[str, Mark] = {}
+    for id, mark in own_marks(results):
+        marks[id] = max(marks.get(id, mark), mark, key=lambda each: each.merit)
+    return marks
+
+
 class Marker:
     """Marks notebooks by one pack's keys, with one judge for each exercise for the whole class."""
 
@@ -106,7 +124,7 @@ class Marker:
 
     def key(self, notebook: Notebook, exercises: list[Exercise], paper: str, runner: Runner) -> str:
         """A digest of everything on which the notebook's marks depend."""
-        setting = [self._scheme, vars(runner.limits), bool(runner.wrapper), paper]
+        setting = [self._scheme, vars(runner.limits), bool(runner.wrapper), paper, current()]
         ids = [exercise.id for exercise in exercises]
         return sha256(json.dumps([setting, ids, notebook.cells]).encode()).hexdigest()
 
@@ -141,7 +159,8 @@ class Marker:
     def _job(self, notebook: Notebook, exercises: list[Exercise], runner: Runner) -> Job:
         seconds = {each.id: max(each.seconds, runner.limits.seconds) for each in exercises}
         halves = {e.id: {"half": self._prepare(e)[1], "seconds": seconds[e.id]} for e in exercises}
-        return Job(notebook.cells, self.sheets.imports_for(halves), halves, max(seconds.values()))
+        imports = self.sheets.imports_for(halves)
+        return Job(notebook.cells, imports, halves, max(seconds.values()), current())
 
     def _mark(self, exercise: Exercise, message: Message, job: Job) -> Mark | None:
         """None where the notebook holds no answer of the learner's."""

@@ -31,6 +31,7 @@ class Job:
     imports: list[str]
     exercises: dict[str, dict[str, Any]]  # those still to be tried: a public half, and its seconds
     seconds: float  # for a cell
+    language: str  # in which the course's own errors are raised, as in the learner's kernel
     at_checks: bool = False  # try answers where the notebook checks them, and not at its end
     stopped: list[tuple[int, int]] = field(default_factory=list)
     # By cell: "raised" and the error's text, or why it was stopped and the limit.

@@ -12,9 +12,10 @@ import course
 from course import workspace
 from course.errors import CourseError
 from course.grading import limits
-from course.language import _
+from course.language import COMPILED, _
 
 SCRATCH = ("/scratch", "/dev/shm")
+MESSAGES = Path("/course-messages")  # like a pack, but with only the package's own catalogues
 PACKAGE = Path(course.__file__).resolve().parent
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
@@ -82,6 +83,8 @@ def command(private: Iterable[Path]) -> list[str]:
         # Another copy of the course may be installed beside the one that is running.
         copies = [library / "course/material" for library in _libraries()]
         words += _mounts([*private, *copies, workspace.material(), Path.home(), Path.cwd()])
+        for path in workspace.material().glob(f"translations/*/{COMPILED}/course-*.mo"):
+            words += ["--ro-bind", str(path), str(MESSAGES.joinpath(*path.parts[-4:]))]
         words += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", SCRATCH[0], "--"]
         trial = subprocess.run([*words, sys.executable, "-c", ""], capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:

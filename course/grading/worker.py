@@ -17,7 +17,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from course.grading import execution, limits, seam
+from course import language
+from course.grading import execution, limits, sandbox, seam
 from course.grading.execution import send
 
 _PR_SET_DUMPABLE = 4
@@ -114,6 +115,7 @@ def main() -> None:
     channel = os.fdopen(os.dup(1), "wb")
     _silence(1)
     seam.shut_away(setup["keys"])
+    language.use_catalogues_of(sandbox.MESSAGES)
     for statement in setup["imports"]:
         exec(statement, seam.notebook_names(seam.idle))
     if not setup["fork"]:

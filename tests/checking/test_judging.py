@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from course import language, show
 from course.catalog import EXERCISES
 from course.checking import Exercise, Mistake, require
 from course.checking.cases import axes, plan_cases
@@ -194,3 +195,25 @@ def test_checking_a_gradient_adds_nothing_to_what_the_learner_reads():
     judge = Judge(exercise(lambda x: x * x, gradients=["x"]))
     assert "grad" not in judge.judge(lambda x: print(x * x)).printed
     assert all(seen.changed == ["x"] for seen in judge.watch(lambda x: x.add_(1)))
+
+
+def test_a_mistake_that_raises_the_courses_own_error_is_known_in_every_language():
+    mistakes = [
+        Mistake("too-few-names", lambda x: show(x, "batch"), "", 1),
+        Mistake("not-numbers", lambda x: show("x"), "", 1),
+    ]
+    exercise = Exercise(
+        "drawn",
+        kind="write",
+        sizes=axes("B T"),
+        inputs=lambda draw: {"x": draw.randn("B T")},
+        oracle=lambda x: x,
+        returns={"x": "B T"},
+        hints=[],
+        mistakes=mistakes,
+    )
+    judge = Judge(exercise)
+    for mistake in mistakes:
+        with language.speaking("zh"):
+            seen = judge.watch(mistake.answer)
+        assert judge.mark(seen).mistake == mistake.name

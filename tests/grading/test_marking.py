@@ -272,6 +272,14 @@ def test_only_the_first_notebook_to_need_a_slow_import_waits_for_it(first, bound
         assert not marked(loaded, runner).cell_errors
 
 
+def test_a_notebook_with_no_answer_reports_its_slow_imports_too():
+    with closing(Runner([], SETUP, Limits(60))) as runner:
+        marked(notebook("import pandas"), runner)
+        assert not marked(
+            notebook("import sys\nassert 'pandas' in sys.modules"), runner
+        ).cell_errors
+
+
 def test_it_works_without_fork(monkeypatch):
     monkeypatch.delattr(os, "fork", raising=False)
     runner = Runner([], SETUP, ROOMY)

@@ -1,5 +1,6 @@
 """What sandboxed code can reach, tried on this test's own files and loopback server."""
 
+import json
 import os
 import shutil
 import socket
@@ -13,7 +14,7 @@ from hatchling.builders.wheel import WheelBuilder
 from course.errors import CourseError
 from course.grading import sandbox
 from tests import material
-from tests.grading.handing_in import IDS, answered, grade, grades, write
+from tests.grading.handing_in import IDS, answered, cell, grade, grades, write
 
 LEAVES_THINGS = """
 import os, subprocess, sys
@@ -29,6 +30,8 @@ assert len([name for name in os.listdir("/proc") if name.isdigit()]) == 2
 assert "TEST_SECRET" not in os.environ
 assert [path for path in {private!r} if os.path.exists(path)] == []
 assert os.listdir(course.workspace.material()) == []
+messages = [name for place, folders, names in os.walk("/course-messages") for name in names]
+assert "course-npu.mo" in messages and all(name.startswith("course-") for name in messages)
 assert not any(os.access(path, os.W_OK) for path in ("/", "/dev", course.__path__[0]))
 assert socket.socket().connect_ex(("127.0.0.1", {port})) != 0
 """
@@ -65,6 +68,22 @@ def test_an_installed_wheel_grades_in_a_sandbox_that_shows_nothing_private(bubbl
     for name in "ab":
         assert grades(out)[name]["total"] == str(len(IDS))
         assert "Error" not in (out / f"feedback/{name}.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("sandboxed", [True, False])
+def test_the_simulators_errors_are_in_each_learners_language(bubblewrap, tmp_path, sandboxed):
+    answer = "from course import npu\ndef fetch_result(*given):\n    npu.aclrtFree(7)"
+    for language in ("en", "zh"):
+        about = {"role": "exercise", "chapter": 12, "language": language}
+        sheet = {"cells": [cell(answer)], "metadata": {"course": about}}
+        write(tmp_path / "in", {f"{language}.ipynb": json.dumps(sheet).encode()})
+    grade(tmp_path / "in", tmp_path / "out", [12], sandboxed=sandboxed)
+    english, chinese = (
+        (tmp_path / f"out/feedback/{name}.html").read_text(encoding="utf-8")
+        for name in ("en", "zh")
+    )
+    assert "must be a device address" in english and "设备侧地址" not in english
+    assert "must be a device address" not in chinese and "设备侧地址" in chinese
 
 
 def test_a_checkout_shows_its_package_and_nothing_else(bubblewrap, tmp_path, monkeypatch):
