@@ -58,7 +58,7 @@ def _array(data: Any) -> np.ndarray:
     return np.asarray(data)
 
 
-def read_table(table: Any, entity: Hashable) -> Table:
+def as_table(table: Any, entity: Hashable) -> Table:
     if not isinstance(table, pd.DataFrame | pd.Series):
         table = _array(table)
         if table.ndim not in (1, 2):

@@ -11,6 +11,8 @@ from course.table_audit.windows.matching import spread_out
 from course.table_audit.windows.scaling import Scaling
 from course.table_audit.windows.split import Split
 
+Crossing = tuple[int, int, int]  # a sample that joins two series, and a row of each
+
 
 def layout_faults(split: Split) -> Iterator[Finding]:
     samples, steps, features = split.found.x.shape
@@ -67,8 +69,7 @@ def _joined_series(found: Located, sample: int) -> tuple[int, int] | None:
     return (first, last) if enough and table.series[first] != table.series[last] else None
 
 
-def first_crossing(split: Split) -> tuple[int, int, int] | None:
-    """A sample that joins two series, and a row of each."""
+def first_crossing(split: Split) -> Crossing | None:
     found, table = split.found, split.found.table
     if len(table.ids) < 2:
         return None
@@ -85,24 +86,23 @@ def first_crossing(split: Split) -> tuple[int, int, int] | None:
     return crossings[0] if crossings else None
 
 
-def crossing_faults(split: Split, entity: object) -> Iterator[Finding]:
+def crossing_fault(split: Split, crossing: Crossing, entity: object) -> Finding:
     table = split.found.table
-    if crossing := first_crossing(split):
-        sample, first, last = crossing
-        message = _(
-            "Sample {sample} of `{name}` starts in the series {first} and continues in the series "
-            "{last}. Their rows have nothing to do with each other. Cut the windows and labels of "
-            "each series separately, then join the results.",
-            sample=sample,
-            name=split.name,
-            first=repr(table.ids[table.series[first]]),
-            last=repr(table.ids[table.series[last]]),
-        )
-        fix = (
-            f"parts = [cut(rows) for key, rows in table.groupby({entity!r})]\n"
-            "x, y = (np.concatenate(part) for part in zip(*parts))"
-        )
-        yield Finding("window-crosses-series", message, fix)
+    sample, first, last = crossing
+    message = _(
+        "Sample {sample} of `{name}` starts in the series {first} and continues in the series "
+        "{last}. Their rows have nothing to do with each other. Cut the windows and labels of "
+        "each series separately, then join the results.",
+        sample=sample,
+        name=split.name,
+        first=repr(table.ids[table.series[first]]),
+        last=repr(table.ids[table.series[last]]),
+    )
+    fix = (
+        f"parts = [cut(rows) for key, rows in table.groupby({entity!r})]\n"
+        "x, y = (np.concatenate(part) for part in zip(*parts))"
+    )
+    return Finding("window-crosses-series", message, fix)
 
 
 def label_faults(split: Split, targets: list[int]) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from course.errors import CourseError
 from course.language import _, later, plural
 from course.table_audit.presenting import Report
 from course.table_audit.windows import judging
-from course.table_audit.windows.inputs import read_samples, read_table
+from course.table_audit.windows.inputs import as_table, read_samples
 from course.table_audit.windows.labels import find_labels
 from course.table_audit.windows.locating import locate
 from course.table_audit.windows.picture import window_picture
@@ -129,15 +129,6 @@ def _describe(report: WindowReport, train: Split) -> Iterator[str]:
     yield _(METHODS[report.scaling or "none"])
 
 
-def _picture(splits: list[Split], targets: list[int]) -> Picture | None:
-    """The sample that a finding names, or else the first of the training samples."""
-    for split in splits:
-        if crossing := judging.first_crossing(split):
-            return window_picture(split, crossing[0])
-    faulty = (split for split in splits if any(judging.label_faults(split, targets)))
-    return window_picture(next(faulty, splits[0]))
-
-
 def audit_windows(
     table: Any,
     train: Any,
@@ -154,7 +145,7 @@ def audit_windows(
     """
     if horizon is not None and (not isinstance(horizon, int | np.integer) or horizon < 0):
         raise CourseError(_("`horizon` is a number of rows: 1 means the row after the window."))
-    raw = read_table(table, entity)
+    raw = as_table(table, entity)
     named = target if isinstance(target, list) else [] if target is None else [target]
     targets = [raw.column(name) for name in named]
     splits: list[Split] = []
@@ -167,8 +158,15 @@ def audit_windows(
             splits.append(Split(name, found, list(filter(None, labels)), horizon))
 
     faults = [fault for split in splits for fault in judging.layout_faults(split)]
-    faults += [fault for split in splits for fault in judging.crossing_faults(split, entity)]
-    faults += [fault for split in splits for fault in judging.label_faults(split, targets)]
+    samples_named: list[tuple[Split, int | None]] = []
+    for split in splits:
+        if crossing := judging.first_crossing(split):
+            faults.append(judging.crossing_fault(split, crossing, entity))
+            samples_named.append((split, crossing[0]))
+    for split in splits:
+        for fault in judging.label_faults(split, targets):
+            faults.append(fault)
+            samples_named.append((split, None))
     if test is not None:
         faults += judging.overlap_faults(*splits)
     scaled = list(scalings(*splits)) if splits[0].found.groups else []
@@ -202,6 +200,6 @@ def audit_windows(
         methods = [scaling.origin.method if scaling.origin else "unknown" for scaling in scaled]
         report.scaling = max(methods, key=methods.count, default="none")
         report.summary = " ".join(_describe(report, splits[0]))
-        report.picture = _picture(splits, targets)
+        report.picture = window_picture(*next(iter(samples_named), (splits[0], None)))
     report.show()
     return report
