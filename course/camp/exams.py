@@ -20,10 +20,9 @@ from course.grading.class_list import ClassList
 from course.grading.outputs import file_stems
 from course.language import _
 from course.packs import Pack, keys, manifest
-from course.packs.pack import KEYS, PAPERS
+from course.packs.pack import EXAM_TASKS, KEYS, PAPERS
 from course.workspace.settings import write_whole
 
-TASKS = Path("solutions/exam/tasks.py")
 FORMAT = 1
 WORKED_CASES = 2
 _NAME = f"{EXAM_CHAPTER:02}_exam"
@@ -133,7 +132,7 @@ def _spread(
 
 def _start_pack(folder: Path, title: str, camp: Camp, source: Pack, questions: int) -> None:
     """Draw the tasks. They are copied, so that no update of the course changes this exam."""
-    if not (path := source.folder / TASKS).is_file():
+    if not (path := source.folder / EXAM_TASKS).is_file():
         raise CourseError(_("There is no file {path}.", path=path))
     tasks, seed = keys.listed(keys.run(path), path, "TASKS", ExamTask), secrets.token_hex()
     draw = {"format": FORMAT, "seed": seed, "tasks": _spread(tasks, camp.chapters, questions, seed)}

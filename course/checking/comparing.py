@@ -11,6 +11,7 @@ from course.checking.exercise import Exercise
 from course.checking.marks import Problem
 from course.checking.plain import Plain, values_of
 from course.checking.symbols import written
+from course.display.text import as_tuple
 
 
 def sized_shape(axes: str | None, shape: Sequence[int]) -> str:
@@ -36,9 +37,7 @@ def _literal(node: Plain) -> str | None:
     if node["type"] != "sequence" or len(node["items"]) > 12:
         return None
     items = [_literal(item) for item in node["items"]]
-    if None in items:
-        return None
-    return f"({', '.join(map(str, items))}{',' if len(items) == 1 else ''})"
+    return None if None in items else as_tuple(items)
 
 
 def _problem(

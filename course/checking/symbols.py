@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
+from course.display.text import as_tuple
 from course.errors import CourseError
 from course.language import _
 
@@ -114,6 +115,5 @@ def compact(size: str) -> str:
 
 
 def written(axes: list[str] | tuple[str, ...]) -> str:
-    """Axes as Python writes a tuple."""
-    body = ", ".join(map(compact, axes))
-    return f"({body},)" if len(axes) == 1 else f"({body})"
+    """A shape as people write it."""
+    return as_tuple(map(compact, axes))

@@ -13,6 +13,7 @@ from unicodedata import east_asian_width
 
 from course.display.palette import TONES, tone_of
 from course.display.shown import Shown
+from course.display.text import as_tuple
 
 MAX_WIDTH = 880
 MARGIN = 10
@@ -155,13 +156,11 @@ class Picture(Shown):
             f'<tspan class="{tone_of(axis)}">{escape(word)}</tspan>'
             for (axis, _), word in zip(axes, words)
         ]
-        comma = "," if len(axes) == 1 else ""
-        plain = f"{name} ({', '.join(words)}{comma})".lstrip()
+        plain = f"{name} {as_tuple(words)}".lstrip()
         box = Box(x, y - 10, text_width(plain, 13, mono=True), 13)
         lead = f'<tspan font-weight="600">{escape(name)}</tspan> ' if name else ""
         self._add(
-            f'<text x="{x:g}" y="{y:g}" font-size="13" class="mono">'
-            f"{lead}({', '.join(spans)}{comma})</text>",
+            f'<text x="{x:g}" y="{y:g}" font-size="13" class="mono">{lead}{as_tuple(spans)}</text>',
             box.right,
             box.bottom,
         )

@@ -1,10 +1,10 @@
 """`raises`: let a lesson cause a real error, show it briefly, and carry on."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from course.display.cards import Card
+from course.display.text import without_colours
 from course.language import _
 
 LONGEST_MESSAGE = 600
@@ -16,8 +16,7 @@ def raises(kind: type[BaseException], fragment: str = "") -> Iterator[None]:
     try:
         yield
     except kind as error:
-        # Keras colours its messages for a terminal.
-        message = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).strip()
+        message = without_colours(str(error)).strip()
         if fragment not in message:
             raise AssertionError(
                 _(

@@ -7,13 +7,12 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
-from rich.cells import cell_len, set_cell_size
-
 from course import workspace
 from course.checking import Chapter
 from course.display.cards import Card, card, prose
 from course.display.palette import colour
 from course.display.shown import Shown
+from course.display.text import in_columns
 from course.errors import CourseError
 from course.language import _, later
 from course.learner.handing_in import hand_in
@@ -116,8 +115,7 @@ class Overview(Shown):
         for part, standings in groupby(self.standings, lambda each: each.part):
             rows += [[part, "", "", ""]] if part else []
             rows += [[f" {s.name}", signs(s.core), signs(s.stretch), s.guesses] for s in standings]
-        widths = [max(map(cell_len, column)) for column in zip(*rows)]
-        table = ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]
+        table = in_columns(rows)
         legend = "   ".join(f"{signs[0]} {_(signs[-1])}" for signs in _SIGNS.values())
         return "\n".join([self.headline, "", *table, "", legend, " ".join(self.next_step).strip()])
 

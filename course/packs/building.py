@@ -17,12 +17,12 @@ from course.errors import CourseError
 from course.language import _
 from course.packs import cells, presenting, verifying
 from course.packs.pack import KEYS, Pack
+from course.workspace import ROLES
 from course.workspace.settings import write_whole
 from course.workspace.stored_outputs import WIDGET_VIEW, keep_stills
 
 EXPLANATION = "explanation"
 CELL_SECONDS = 600
-ROLES = {"notebooks": "chapter", "exercises": "exercise", "solutions": "solution"}
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 _ANSWER = re.compile(r"^([ \t]*)# BEGIN SOLUTION\n.*?^[ \t]*# END SOLUTION$", re.M | re.S)
@@ -56,7 +56,7 @@ def finished(source: NotebookNode, pack: Pack, folder: str, number: int) -> Note
     for cell in notebook.cells:
         tags = cell.metadata.get("tags")
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
-    presenting.present(notebook, ROLES[folder], number, pack)
+    presenting.present(notebook, folder, number, pack)
     return notebook
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # importing these loads torch, which `course start` has no us
 
 KEYS = Path("solutions/keys")
 PAPERS = KEYS / "papers.csv"
+EXAM_TASKS = Path("solutions/exam/tasks.py")
 
 
 class Pack:

@@ -14,10 +14,10 @@ from course.workspace.links import NAVIGATION, SEPARATOR
 
 ANSWER = "answer"
 
-_ROLES = {
-    "chapter": ("notebooks", later("Chapter")),
-    "exercise": ("exercises", later("Exercises")),
-    "solution": ("solutions", later("Solutions")),
+_TABS = {
+    "notebooks": later("Chapter"),
+    "exercises": later("Exercises"),
+    "solutions": later("Solutions"),
 }
 _PAGES = {
     "docs/cheat-sheet.md": later("Cheat sheet"),
@@ -25,7 +25,7 @@ _PAGES = {
     "docs/errors.md": later("Error index"),
 }
 _CODE_CELLS_ON_A_SLIDE = 2
-_ASKS = re.compile(r"""(?m)^predict\(["'](.+?)["']""")
+ASKS = re.compile(r"""(?m)^predict\(["'](.+?)["']""")
 _FOLD = '<details class="course-answer"><summary>{}</summary>\n\n{}\n\n</details>'
 _FOLDED = re.compile(_FOLD.format(".*?", "(.*)") + r"(.*)", re.S)
 
@@ -41,7 +41,7 @@ def _hide_answers(notebook: NotebookNode) -> None:
         if cell.cell_type == "markdown":
             cell.source = unfolded(cell.source)
         if ANSWER not in cell.metadata.get("tags", []):
-            asked = _ASKS.search(cell.source) if cell.cell_type == "code" else None
+            asked = ASKS.search(cell.source) if cell.cell_type == "code" else None
             prediction = asked and asked[1]
         elif prediction:
             cell.metadata.course_answer = {"prediction": prediction}
@@ -58,30 +58,30 @@ def _mark_slides(notebook: NotebookNode) -> None:
     for cell in notebook.cells:
         is_code, answers = cell.cell_type == "code", "course_answer" in cell.metadata
         is_full = code_cells >= _CODE_CELLS_ON_A_SLIDE or after_answer
-        if not answers and (is_full or not is_code or _ASKS.search(cell.source)):
+        if not answers and (is_full or not is_code or ASKS.search(cell.source)):
             kind = "skip" if cell.id == NAVIGATION else "slide"
             cell.metadata.slideshow, code_cells = {"slide_type": kind}, 0
         code_cells, after_answer = code_cells + is_code, answers
 
 
-def _navigation(role: str, number: int, pack: Pack) -> NotebookNode:
+def _navigation(folder: str, number: int, pack: Pack) -> NotebookNode:
     links = [
-        f"**{_(label)}**" if each == role else f"[{_(label)}](../{folder}/{pack.notebook(number)})"
-        for each, (folder, label) in _ROLES.items()
+        f"**{_(label)}**" if each == folder else f"[{_(label)}](../{each}/{pack.notebook(number)})"
+        for each, label in _TABS.items()
     ]
     links += [f"[{_(label)}](../{p})" for p, label in _PAGES.items() if (pack.folder / p).is_file()]
     source = SEPARATOR.join(links)
     return from_dict({"cell_type": "markdown", "id": NAVIGATION, "metadata": {}, "source": source})
 
 
-def present(notebook: NotebookNode, role: str, number: int, pack: Pack) -> None:
+def present(notebook: NotebookNode, folder: str, number: int, pack: Pack) -> None:
     _hide_answers(notebook)
     written = [cell for cell in notebook.cells if cell.get("id") != NAVIGATION]
-    notebook.cells = [_navigation(role, number, pack), *written]
-    if role == "chapter":
+    notebook.cells = [_navigation(folder, number, pack), *written]
+    if folder == "notebooks":
         _mark_slides(notebook)
     notebook.metadata.course_labels = {
-        "tab": _(_ROLES[role][1]),
+        "tab": _(_TABS[folder]),
         "hidden": _("The answer is hidden until you commit to your prediction."),
         "show": _("Show the answer"),
     }

@@ -17,7 +17,7 @@ from course.errors import CourseError
 from course.language import _
 from course.packs import cells, keys, public
 from course.packs.pack import Pack
-from course.packs.presenting import ANSWER
+from course.packs.presenting import ANSWER, ASKS
 
 WORKED_CASE = re.compile(r"(?ms)^```pycon\n(.*?)^```")
 
@@ -174,7 +174,7 @@ def prediction_faults(pack: Pack, number: int) -> Iterator[str]:
     predictions, path = pack.chapter(number).predictions, pack.key_files[number]
     lesson, printed = pack.cells("notebooks", number), {}
     for index, cell in enumerate(lesson):
-        if cell.is_code and (asked := re.search(r"""(?m)^predict\(["'](.+?)["']""", cell.source)):
+        if cell.is_code and (asked := ASKS.search(cell.source)):
             answering = takewhile(lambda each: ANSWER in each.tags, lesson[index + 1 :])
             printed[asked[1]] = "\n".join(each.printed for each in answering)
     for prediction in predictions:

@@ -127,11 +127,6 @@ def label(name: str) -> str:
     return "*".join(_(_LABELS[part]) if part in _LABELS else part for part in name.split("*"))
 
 
-def describe(axes: Iterable[object]) -> str:
-    names = list(map(str, axes))
-    return f"({', '.join(names)}{',' * (len(names) == 1)})"
-
-
 def unknown_axes(shape: Iterable[int], made_by: str = "") -> AxisTuple:
     return tuple(Axis(size, made_by=made_by, origin=i) for i, size in enumerate(shape))
 

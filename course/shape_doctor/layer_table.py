@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, zip_longest
 from textwrap import indent
 from typing import Any
 
+from course.display.text import as_tuple, in_columns
 from course.language import _, plural
-from course.shape_doctor.axes import describe
 
 LONGEST_LOOP = 64  # the most layers in one turn of a loop that is still folded
 
@@ -34,7 +34,7 @@ class SeenTensor:
         return " ".join(words)
 
     def __str__(self) -> str:
-        return f"{self.label} {describe(self.axes)} {self.remark}".strip()
+        return f"{self.label} {as_tuple(self.axes)} {self.remark}".strip()
 
 
 @dataclass
@@ -155,10 +155,8 @@ class LayerTable:
                 [str(shape) for shape in step.gives] or [step.outcome],
                 [f"{step.parameters:,}"] if step.parameters else [],
             ]
-            for line in range(max(map(len, columns))):
-                rows.append([column[line] if line < len(column) else "" for column in columns])
-        a, b, c, d = (max(map(len, column)) for column in zip(*rows))
-        lines = [f"{r[0]:{a}}  {r[1]:{b}}  {r[2]:{c}}  {r[3]:>{d}}".rstrip() for r in rows]
+            rows += map(list, zip_longest(*columns, fillvalue=""))
+        lines = in_columns(rows, last_is_number=True)
         if self.error:
             lines += [self.verdict, indent(self.error, "    ")]
         return "\n".join(lines)

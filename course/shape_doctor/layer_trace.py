@@ -18,6 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
+from course.display.text import without_colours
 from course.errors import CourseError
 from course.language import _
 from course.shape_doctor import layer_kinds
@@ -145,7 +146,7 @@ class _Recording:
 
     def _blame(self, error: Exception, root: LayerCall) -> None:
         """Mark the layer that raised or, if the model's own code did, add a step for that line."""
-        self.error = re.sub(r"\x1b\[\d+m|: $", "", f"{type(error).__name__}: {error}")
+        self.error = without_colours(f"{type(error).__name__}: {error}").removesuffix(": ")
         first: Any = error
         while first.__suppress_context__ and first.__context__ and not first.__cause__:
             first = first.__context__  # Keras raises the error anew in each layer that it leaves

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import torch
 
 from course.display.finding import Finding
+from course.display.text import as_tuple
 from course.errors import CourseError
 from course.language import _, later
-from course.shape_doctor.axes import Axis, Hop, describe
+from course.shape_doctor.axes import Axis, Hop
 from course.shape_doctor.evidence import Suspicion
 
 _STARTS = {"input": later("input"), "named": later("named input"), "weights": later("weights")}
@@ -86,7 +87,7 @@ def _finding(suspicion: Suspicion) -> ShapeFinding:
     at_fault = {family for axis in suspicion.axes for family in _families(axis)}
     befores = (None, *suspicion.path)
     path = tuple(_path_step(*pair, at_fault) for pair in zip(suspicion.path, befores))
-    facts = {k: describe(v) if isinstance(v, tuple) else v for k, v in suspicion.facts.items()}
+    facts = {k: as_tuple(v) if isinstance(v, tuple) else v for k, v in suspicion.facts.items()}
     message, fix = suspicion.wording.filled(facts)
     place, is_note = suspicion.place, suspicion.wording.note
     return ShapeFinding(

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from course.display.drawing import Box, Cell, Picture, number
 from course.display.palette import tone_of
+from course.display.text import as_tuple
 from course.display.wrapping import wrap
 from course.language import _
 from course.widgets.bike_block import Index, draw_block, element, mornings
@@ -163,7 +164,7 @@ def draw_broadcast(left: str, right: str, T: int) -> Picture:
 
 
 def _shapes(pieces: Pieces) -> list[tuple[str, str]]:
-    return [(f"({', '.join(axes.split())}{',' * (len(axes) == 1)})", axes) for axes in pieces]
+    return [(as_tuple(axes.split()), axes) for axes in pieces]
 
 
 def broadcast_explorer() -> Explorer:

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from course import data
-from course.display.drawing import Box, Cell, Picture, number
+from course.display.chart import Chart, legend, round_levels
+from course.display.drawing import Box, Cell, Picture
 from course.errors import CourseError
 from course.language import _, plural
 from course.widgets.explorer import Explorer, menu, slider
@@ -20,7 +21,6 @@ SAMPLES = 5
 PLOTTED = 72
 CELL = (38, 24)
 LEFT = 40
-CHART_WIDTH, CHART_HEIGHT = 720, 130
 
 
 @dataclass(frozen=True)
@@ -94,24 +94,13 @@ def _draw_reading(picture: Picture, behaviour: Behaviour, steps: int, sample: in
 def _draw_forecast(
     picture: Picture, top: float, actual: list[float], forecast: list[float]
 ) -> None:
-    low, high = min(*actual, *forecast), max(*actual, *forecast)
-    span, bottom = high - low or 1, top + CHART_HEIGHT
-    picture.line([(LEFT, top), (LEFT, bottom), (LEFT + CHART_WIDTH, bottom)], width=1)
-    for value, height in ((high, top), (low, bottom)):
-        picture.text(LEFT - 6, height + 4, number(value), "muted", size=11, anchor="end")
-    for values, name, dashed in ((actual, _("actual"), True), (forecast, _("forecast"), False)):
-        points = [
-            (LEFT + CHART_WIDTH * k / (len(values) - 1), bottom - CHART_HEIGHT * (v - low) / span)
-            for k, v in enumerate(values)
-        ]
-        tone = "muted" if dashed else "batch"
-        picture.line(points, tone, width=1.5 if dashed else 2.2, dashed=dashed)
-        left = LEFT + (500 if dashed else 610)
-        picture.line([(left, bottom + 16), (left + 24, bottom + 16)], tone, dashed=dashed)
-        picture.text(left + 30, bottom + 20, name, tone, size=12)
-    picture.text(
-        LEFT, bottom + 20, _("samples 0 to {last}", last=len(actual) - 1), "muted", size=12
-    )
+    levels = round_levels(min(*actual, *forecast), max(*actual, *forecast))
+    box, count = Box(LEFT + 20, top, 720, 130), len(actual)
+    chart = Chart(picture, box, count - 1, range(0, count, 1 + count // 7), levels, _("sample"))
+    chart.line(enumerate(actual), "muted", dashed=True)
+    chart.line(enumerate(forecast), "batch", width=2.2)
+    lines = [(_("actual"), "muted", True), (_("forecast"), "batch", False)]
+    legend(picture, box.right - 220, box.bottom + 36, lines)
 
 
 def draw_bug(

@@ -1,6 +1,7 @@
 """Chapter 10: one tensor as two frameworks lay it out, and the code that leads between them."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -20,7 +21,6 @@ from course.widgets.framework_layouts import (
     F,
     H,
     Part,
-    T,
     conversion,
     layout,
 )
@@ -72,6 +72,7 @@ class _Drawing:
         ids = [int(id) for part in self.parts[0] for id in part.ids.flat]
         self.values = {id: place + 1 for place, id in enumerate(ids)}
         self.summed = tensor == "bias" and cell == "LSTM" and KERAS in self.frameworks
+        self.meanings = cache(self.meaning)  # each element is drawn on both sides
 
     def terms(self, side: int, id: int) -> list[int]:
         """The source's elements that make up this one: two of them in Keras's summed bias."""
@@ -81,9 +82,8 @@ class _Drawing:
     def meaning(self, id: int) -> tuple[str, str, float]:
         """What an element is, in words, and its tone and strength."""
         if self.tensor in ("input", "output"):
-            step, sample, last = np.unravel_index(
-                id, (T, B, F if self.tensor == "input" else D * H)
-            )
+            place, last = divmod(id, F if self.tensor == "input" else D * H)
+            step, sample = divmod(place, B)
             words = _("It belongs to step {step} of sample {sample}.", step=step, sample=sample)
             tone = "direction" if last >= H else "batch"
             if self.tensor == "output":
@@ -110,7 +110,7 @@ class _Drawing:
         def cell(row: int, column: int) -> Cell:
             id = int(ids[row, column])
             terms = [self.values[k] for k in self.terms(side, id)]
-            words, tone, strength = self.meaning(id)
+            words, tone, strength = self.meanings(id)
             place = ", ".join(map(str, (*lead, row, column)[-part.ids.ndim :]))
             working = " + ".join(map(str, terms)) or "0"
             note = f"{self.frameworks[side]}: {part.name}[{place}] = {working}. {words}"

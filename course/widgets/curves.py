@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from course.display.chart import Chart, legend
 from course.display.drawing import Box, Cell, Picture
 from course.language import _, later
 from course.widgets.explorer import Explorer, buttons, menu, switch
@@ -69,21 +70,15 @@ def recorded(run: str, part: str) -> dict[int, float]:
 
 
 def _draw_run(picture: Picture, left: float, run: str, title: str, highest: int) -> None:
-    def place(step: float, error: float) -> tuple[float, float]:
-        return left + WIDTH * step / LAST_STEP, TOP + HEIGHT * (1 - error / highest)
-
     picture.text(left, TOP - 14, title, bold=True)
-    for error in range(0, highest + 1, 50):
-        picture.line([place(0, error), place(LAST_STEP, error)], width=0.3)
-        picture.text(left - 8, place(0, error)[1] + 4, str(error), "muted", size=11, anchor="end")
-    for step in range(0, LAST_STEP + 1, 60):
-        picture.text(place(step, 0)[0], TOP + HEIGHT + 16, str(step), size=11, anchor="middle")
-    picture.text(left + WIDTH / 2, TOP + HEIGHT + 34, _("optimiser steps"), anchor="middle")
+    marks, levels = range(0, LAST_STEP + 1, 60), range(0, highest + 1, 50)
+    box = Box(left, TOP, WIDTH, HEIGHT)
+    chart = Chart(picture, box, LAST_STEP, marks, levels, _("optimiser steps"))
     for part, (tone, _name, note) in CURVES.items():
         errors = recorded(run, part)
-        picture.line([place(*point) for point in errors.items()], tone, dashed=part == "valid")
+        chart.line(errors.items(), tone, dashed=part == "valid")
         for step, value in errors.items():
-            x, y = place(step, value)
+            x, y = chart.place(step, value)
             words = _(note, step=step, error=round(value))
             picture.cell(Box(x - 3.5, y - 3.5, 7, 7), Cell("", tone, 0.6, f"s{step}", (), words))
 
@@ -99,9 +94,8 @@ def draw_curves(run: str, guess: str, fixed: bool) -> Picture:
             valid=valid,
         )
     )
-    for left, (part, (tone, name, _note)) in zip((56, 200), CURVES.items()):
-        picture.line([(left, 8), (left + 28, 8)], tone, width=2, dashed=part == "valid")
-        picture.text(left + 34, 12, _(name), tone)
+    lines = [(_(name), tone, part == "valid") for part, (tone, name, _note) in CURVES.items()]
+    legend(picture, 56, 12, lines)
     picture.text(10, TOP + HEIGHT / 2, _("error, bikes"), upright=True)
     highest = 50 * math.ceil(max(max(recorded(run, part).values()) for part in CURVES) / 50)
     _draw_run(picture, 56, run, _("The recorded run"), highest)

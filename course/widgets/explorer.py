@@ -24,6 +24,12 @@ def slider(label: str, low: int, high: int, value: int, step: int = 1) -> Any:
     )
 
 
+def stops(label: str, options: Sequence[float], value: float) -> Any:
+    """A slider that stops only at these values."""
+    look = {"style": _NATURAL_LABEL, "layout": {"width": "280px"}}
+    return ipywidgets.SelectionSlider(options=options, value=value, description=label, **look)
+
+
 def buttons(label: str, options: Sequence[Any], value: Any = None) -> Any:
     """A row of buttons, for a few short options. An option may be a (label, value) pair."""
     style = {**_NATURAL_LABEL, "button_width": "auto"}

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import ipywidgets
-
 from course.display.drawing import Box, Cell, Picture
 from course.language import _, later
-from course.widgets.explorer import Explorer, buttons
+from course.widgets.explorer import Explorer, buttons, stops
 
 FLOAT32_BYTES = 4
 BARS_LEFT, LONGEST_BAR, TOP, PITCH = 300, 440, 96, 30
@@ -33,6 +31,9 @@ class MemoryShare:
     @property
     def bytes(self) -> int:
         return FLOAT32_BYTES * self.numbers
+
+
+Part = MemoryShare  # its released name
 
 
 def memory_parts(training: bool, B: int, T: int, F: int, H: int) -> list[MemoryShare]:
@@ -102,20 +103,13 @@ def draw_memory(training: bool, **sizes: int) -> Picture:
     return picture
 
 
-def _size(label: str, options: list[int], value: int) -> ipywidgets.SelectionSlider:
-    style = {"description_width": "initial"}
-    return ipywidgets.SelectionSlider(
-        options=options, value=value, description=label, style=style, layout={"width": "280px"}
-    )
-
-
 def memory_explorer() -> Explorer:
     """Size a batch's memory, in training and in forecasting."""
     return Explorer(
         draw_memory,
-        B=_size(_("batch B"), [2**power for power in range(1, 12)], 256),
-        T=_size(_("steps T"), [6, 12, 24, 48, 96, 168, 336, 672, 1344], 48),
-        F=_size(_("features F"), [2, 6, 12, 24, 50, 100, 200], 6),
-        H=_size(_("units H"), [2**power for power in range(3, 11)], 32),
+        B=stops(_("batch B"), [2**power for power in range(1, 12)], 256),
+        T=stops(_("steps T"), [6, 12, 24, 48, 96, 168, 336, 672, 1344], 48),
+        F=stops(_("features F"), [2, 6, 12, 24, 50, 100, 200], 6),
+        H=stops(_("units H"), [2**power for power in range(3, 11)], 32),
         training=buttons(_("mode"), [(_("training"), True), (_("forecasting"), False)]),
     )

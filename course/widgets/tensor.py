@@ -9,6 +9,7 @@ import numpy as np
 
 from course.display.drawing import MAX_WIDTH, Box, Cell, Picture, number, text_width, visible
 from course.display.palette import letter_of, tone_of
+from course.display.text import split_names
 from course.errors import CourseError
 from course.language import _, plural
 
@@ -81,7 +82,7 @@ def _axis_names(names: str | Sequence[str] | None, shape: tuple[int, ...]) -> li
         return [""] * len(shape)
     if not isinstance(names, str | list | tuple):
         raise CourseError(_('Name the axes in one string, such as "batch time feature".'))
-    axes = names.replace(",", " ").split() if isinstance(names, str) else list(map(str, names))
+    axes = split_names(names) if isinstance(names, str) else list(map(str, names))
     if len(axes) != len(shape):
         raise CourseError(
             plural(

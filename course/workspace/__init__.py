@@ -10,12 +10,13 @@ from course.workspace.folder import (
     start,
     update,
 )
-from course.workspace.originals import FOLDERS, material, source
+from course.workspace.originals import FOLDERS, ROLES, material, source
 
 __all__ = [
     "DEFAULT",
     "FOLDERS",
     "MARKER",
+    "ROLES",
     "find",
     "material",
     "new_backup",

@@ -8,7 +8,9 @@ from course.errors import CourseError
 from course.language import _, edition
 from course.workspace import links, settings
 
-FOLDERS = ("notebooks", "exercises", "solutions")
+# Each folder of notebooks, and the role that their metadata gives them.
+ROLES = {"notebooks": "chapter", "exercises": "exercise", "solutions": "solution"}
+FOLDERS = tuple(ROLES)
 
 
 def material() -> Path:

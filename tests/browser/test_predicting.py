@@ -28,7 +28,7 @@ def write_chapter(path):
     notebook = new_notebook(cells=cells)
     notebook.metadata.course = {"role": "chapter", "chapter": 0}
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    present(notebook, "chapter", 0, packs.built_in())
+    present(notebook, "notebooks", 0, packs.built_in())
     nbformat.write(notebook, path)
 
 

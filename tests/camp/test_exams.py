@@ -8,13 +8,14 @@ import pytest
 import torch
 
 from course import try_cases
-from course.camp import exams, running
+from course.camp import running
 from course.camp.tasks import Exam, Variant
 from course.checking.judging import Judge
 from course.packs import Pack, keys
+from course.packs.pack import EXAM_TASKS
 from tests.grading.handing_in import SHEETS, grade, table, write
 
-TASKS = keys.run(SHEETS.pack.folder / exams.TASKS).TASKS
+TASKS = keys.run(SHEETS.pack.folder / EXAM_TASKS).TASKS
 CAMP = 'class_list = "class.csv"\n[[assignment]]\nname = "all"\nchapters = [1, 4, 7]\n'
 
 

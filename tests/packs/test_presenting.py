@@ -16,16 +16,16 @@ def test_answers_are_marked_once_and_an_untagged_cell_is_unfolded():
         new_markdown_cell("On we go."),
     ]
     notebook = new_notebook(cells=cells)
-    present(notebook, "chapter", 4, packs.built_in())
+    present(notebook, "notebooks", 4, packs.built_in())
     once = copy.deepcopy(notebook)
-    present(notebook, "chapter", 4, packs.built_in())
+    present(notebook, "notebooks", 4, packs.built_in())
     assert notebook == once
     marks = [cell.metadata.get("course_answer") for cell in notebook.cells]
     assert marks == [None, None, *[{"prediction": "04-gates"}] * 2, None]
     assert "(../solutions/04_gate_math.ipynb)" in notebook.cells[0].source
     assert notebook.cells[3].source.startswith("<details")
     notebook.cells[3].metadata = {}
-    present(notebook, "chapter", 4, packs.built_in())
+    present(notebook, "notebooks", 4, packs.built_in())
     assert notebook.cells[3].source == why
 
 
@@ -34,6 +34,6 @@ def test_a_prediction_and_its_answer_are_a_slide_of_their_own():
     cells = [text("Look."), code("x"), code('predict("04-gates")')]
     cells += [code("y", metadata={"tags": ["answer"]}), code("a"), code("b"), code("c")]
     notebook = nbformat.v4.new_notebook(cells=cells)
-    present(notebook, "chapter", 4, packs.built_in())
+    present(notebook, "notebooks", 4, packs.built_in())
     kinds = [cell.metadata.get("slideshow", {}).get("slide_type") for cell in notebook.cells]
     assert kinds == ["skip", "slide", None, "slide", None, "slide", None, "slide"]

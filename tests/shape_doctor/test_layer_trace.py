@@ -5,9 +5,11 @@ import threading
 import numpy as np
 import pytest
 import torch
+from rich.cells import cell_len
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pack_sequence, pad_packed_sequence
 
+from course import language
 from course.errors import CourseError
 from course.frameworks import keras
 from course.shape_doctor.layer_trace import LayerTracer
@@ -64,6 +66,12 @@ def test_the_table_is_plain_text():
         "                        [1][0] (4, B=4, H=5)",
         "                        [1][1] (4, B=4, H=5)",
     ]
+
+
+def test_the_table_lines_up_in_chinese():
+    with language.speaking("zh"):
+        heading, row = str(trace(nn.Linear(2, 5), torch.zeros(3, 2))).splitlines()[:2]
+    assert not heading.isascii() and cell_len(heading) == cell_len(row)
 
 
 def test_a_forgotten_batch_first_shows_as_time_in_the_state_even_when_sizes_coincide():

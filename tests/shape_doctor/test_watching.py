@@ -123,7 +123,10 @@ def test_another_thread_is_not_watched():
     assert report.findings == []
 
 
-@pytest.mark.parametrize("names", ["batch time feature", "B, T, F", "(Samples, steps, sensors)"])
+@pytest.mark.parametrize(
+    "names",
+    ["batch time feature", "B, T, F", "(Samples, steps, sensors)", "（批次，时间步、特征）"],
+)
 def test_names_supply_the_evidence_that_the_code_lacks(names):
     lstm, x = nn.LSTM(3, 8), torch.randn(5, 5, 3)
     with watch() as unnamed:

@@ -71,3 +71,8 @@ def test_a_learners_text_stays_text():
     root = ElementTree.fromstring(show(torch.ones(2), [markup], markup).svg())
     assert markup in "".join(root.itertext())
     assert "<script>" not in Card(markup, f"{markup} `{markup}`\n\n    {markup}").html()
+
+
+@pytest.mark.parametrize("names", ["批次 时间", "批次, 时间", "批次，时间", "批次、时间"])
+def test_names_are_read_however_they_are_separated(names):
+    assert str(show(torch.zeros(2, 3), names)).startswith("(批次=2, 时间=3)")

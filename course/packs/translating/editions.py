@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from course import language
+from course import language, workspace
 from course.errors import CourseError, suggestion
 from course.language import _
 from course.packs import building, presenting
@@ -126,7 +126,7 @@ class Edition:
 
     def _chapter(self, number: int, usable: Mapping[str, str]) -> None:
         name = self.pack.notebook(number)
-        for folder in building.ROLES:
+        for folder in workspace.FOLDERS:
             path = self.folder / folder / name
             notebook = self._translated(
                 "solutions" if folder == "exercises" else folder, number, usable

@@ -9,7 +9,7 @@ from typing import Any
 from babel.messages.extract import extract_from_file
 
 from course.packs import keys, presenting
-from course.packs.pack import Pack
+from course.packs.pack import EXAM_TASKS, Pack
 from course.packs.translating import code, prose
 from course.shape_doctor import error_index
 
@@ -17,7 +17,6 @@ PAGES = (
     "README.md",
     *(f"docs/{n}.md" for n in ("learners", "instructors", "cheat-sheet", "glossary")),
 )
-EXAM_TASKS = "solutions/exam/tasks.py"
 _KEYWORDS = {"_": None, "later": None, "plural": (1, 2)}
 _EXTRACTORS = {".py": "python", ".html": "jinja2.ext:babel_extract"}
 
