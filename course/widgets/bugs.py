@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from course import data
-from course.display.chart import Chart, legend, round_levels
+from course.display.chart import Chart, legend, round_counts, round_levels
 from course.display.drawing import Box, Cell, Picture
 from course.errors import CourseError
 from course.language import _, plural
@@ -94,9 +94,9 @@ def _draw_reading(picture: Picture, behaviour: Behaviour, steps: int, sample: in
 def _draw_forecast(
     picture: Picture, top: float, actual: list[float], forecast: list[float]
 ) -> None:
-    levels = round_levels(min(*actual, *forecast), max(*actual, *forecast))
-    box, count = Box(LEFT + 20, top, 720, 130), len(actual)
-    chart = Chart(picture, box, count - 1, range(0, count, 1 + count // 7), levels, _("sample"))
+    levels = round_levels(actual + forecast)
+    box, last = Box(LEFT + 20, top, 720, 130), len(actual) - 1
+    chart = Chart(picture, box, last, round_counts(last), levels, _("sample"))
     chart.line(enumerate(actual), "muted", dashed=True)
     chart.line(enumerate(forecast), "batch", width=2.2)
     lines = [(_("actual"), "muted", True), (_("forecast"), "batch", False)]
