@@ -1,10 +1,14 @@
 """Tensor Shapes for Sequence Models: the names that a learner imports."""
 
+from __future__ import annotations
+
 from importlib import import_module
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from course import language
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 # Loaded on first use, so that `import course` does not wait for torch.
 _HOMES = {

@@ -1,12 +1,17 @@
 """Sentences for the reader. Each is one whole message with named placeholders."""
 
+from __future__ import annotations
+
 import gettext
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `import course` need not wait for pathlib
+    from pathlib import Path
 
 # The folder of each translated edition, in a pack's translations/.
 LOCALES = {"zh": "zh_CN"}

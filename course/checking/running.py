@@ -7,7 +7,9 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from cProfile import Profile
 from dataclasses import dataclass, field, replace
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -68,18 +70,28 @@ def seeded_inputs(exercise: PublicHalf, case: Case) -> Iterator[tuple[dict[str, 
 
 
 @contextlib.contextmanager
-def _noting_torch(calls: list[str]) -> Iterator[None]:
-    def note(frame: FrameType, event: str, function: Any) -> None:
-        home = function.__module__ if event == "c_call" else frame.f_globals.get("__name__")
-        if str(home).partition(".")[0] == "torch":
-            calls.append(str(home))
+def noting_calls(package: str, until: str = "") -> Iterator[set[str]]:
+    """The names of the package's functions that the block calls. Noting them is slow, so it ends
+    at the function `until`."""
+    called, profiler = set(), sys.getprofile()
+    inside = cache(lambda module: f"{module}.".startswith(f"{package}."))
 
-    profiler = sys.getprofile()
+    def note(frame: FrameType, event: str, function: Any) -> None:
+        if event == "c_call" and inside(function.__module__):
+            called.add(function.__name__)
+        elif event == "call" and inside(frame.f_globals.get("__name__")):
+            called.add(frame.f_code.co_qualname)
+            if until in called:
+                sys.setprofile(None)
+
     sys.setprofile(note)
     try:
-        yield
+        yield called
     finally:
-        sys.setprofile(profiler)
+        if isinstance(profiler, Profile):  # as under %prun. It cannot be set like a function.
+            profiler.enable()
+        else:
+            sys.setprofile(profiler)
 
 
 def _own_line(error: BaseException, answer: Any) -> str:
@@ -133,12 +145,11 @@ def _run(
 ) -> Observation:
     printed, inputs = _FirstLines(), _draw(exercise, case)[0]
     sources = {name: _sources(given) for name, given in inputs.items() if name in tracked}
-    calls: list[str] = []
-    noting = _noting_torch(calls) if exercise.without_torch else contextlib.nullcontext()
+    noting = noting_calls("torch") if exercise.without_torch else contextlib.nullcontext()
     guarded = {name: value for name, value in inputs.items() if name not in exercise.may_change}
     before = {name: fingerprint(value) for name, value in guarded.items()}
     try:
-        with contextlib.redirect_stdout(printed), noting:
+        with contextlib.redirect_stdout(printed), noting as called:
             result = exercise.observe(answer, inputs)
         value = to_plain(result)
     except (Exception, SystemExit) as error:
@@ -148,7 +159,7 @@ def _run(
         changed=[name for name in guarded if fingerprint(guarded[name]) != before[name]],
         printed=printed.getvalue(),
         gradients=_gradients(result, sources) if sources else {},
-        used_torch=any(calls),
+        used_torch=bool(called),
     )
 
 

@@ -3,7 +3,6 @@
 tests/npu/test_staged.py holds the oracles to the simulator and to PyTorch.
 """
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -23,6 +22,7 @@ from course.checking import (
     axes,
     require,
 )
+from course.checking.running import noting_calls
 from course.npu.staged import STAGES, BadStatus, StagedCall, call_operator, ok
 from course.npu.tiling import AXES, INPUTS, OUTPUTS, WEIGHTS
 
@@ -118,19 +118,12 @@ def _unchecked(*lines: str) -> dict[str, str]:
     return dict.fromkeys(lines, "The call succeeds, so it works without its `ok`.")
 
 
-def _watched(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> tuple[Any, set[str]]:
+def _watched(
+    answer: Callable[..., Any], inputs: Mapping[str, Any], until: str = ""
+) -> tuple[Any, set[str]]:
     """The answer's result, and the names of the simulator's functions that it called."""
-    called, profiler = set(), sys.getprofile()
-
-    def note(frame: Any, event: str, _: Any) -> None:
-        if event == "call" and frame.f_globals.get("__name__", "").startswith("course.npu"):
-            called.add(frame.f_code.co_qualname)
-
-    sys.setprofile(note)
-    try:
+    with noting_calls("course.npu", until) as called:
         return answer(*inputs.values()), called
-    finally:
-        sys.setprofile(profiler)
 
 
 def _without_the_simulator(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
@@ -773,7 +766,7 @@ def _stack(
 
 def _without_running_the_layer(answer: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
     with inputs["lstm"].register_forward_pre_hook(lambda *_: require(False, "ran-the-layer")):
-        result, called = _watched(answer, inputs)
+        result, called = _watched(answer, inputs, until="aclnnBidirectionLSTM")
     require("aclnnBidirectionLSTM" in called, "no-work")
     return result
 

@@ -1,5 +1,7 @@
 """Exercises answered in ways that their keys have never seen."""
 
+import cProfile
+
 import numpy as np
 import pytest
 import torch
@@ -217,3 +219,11 @@ def test_a_mistake_that_raises_the_courses_own_error_is_known_in_every_language(
         with language.speaking("zh"):
             seen = judge.watch(mistake.answer)
         assert judge.mark(seen).mistake == mistake.name
+
+
+def test_watching_an_answers_calls_works_under_a_profiler():
+    def check(id):
+        return cProfile.Profile().runcall(judge, id, EXERCISES[id].oracle)
+
+    assert check("stack_on_npu").passed
+    assert check("indexed_shape").problem.kind == "used-torch"  # which its oracle does
