@@ -90,7 +90,7 @@ def start(
     choices["language"] = spoken = spoken or before
     context.with_resource(language.speaking(spoken))
     # A change of language is meant for every notebook, whether the learner has changed it or not.
-    changes = (workspace.start if spoken == before else workspace.update)(place, pack, **choices)
+    changes = (workspace.prepare if spoken == before else workspace.update)(place, pack, **choices)
     stored_outputs.trust_ours(place)
     advice = _(
         "These have a newer version, but you have changed your copies. `course update` fetches "
@@ -135,7 +135,7 @@ def reset(
     chosen = packs.load(workspace.source(place)).chapter(chapter)
     if chapter not in (settings.read(place).chapters or [chapter]):
         raise CourseError(_("Your camp does not include chapter {n:02}.", n=chapter))
-    backup = workspace.new_backup(place, f"{chapter:02}")
+    backup = workspace.new_backup(place, chapter)
     workspace.restore(place, chosen.notebook, backup)
     stored_outputs.trust_ours(place)
     print(_("Chapter {n:02} is as new. Your versions are in {path}.", n=chapter, path=backup))

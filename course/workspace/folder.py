@@ -49,7 +49,7 @@ def spoken_language() -> str:
         return ""
 
 
-def start(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
+def prepare(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
     """Add what is missing, and update what the learner has not changed.
 
     `choices` are settings. They are remembered, so one that is None stays as it was.
@@ -86,12 +86,17 @@ def start(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
     return changes
 
 
+def start(workspace: Path, solutions: bool | None = None) -> list[Path]:
+    """`prepare` as it was first released: returns the files that were added."""
+    return [workspace / name for name in prepare(workspace, solutions=solutions).added]
+
+
 def update(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes:
     """Update the changed files too, after a backup. Only those that cannot be read still wait."""
-    changes = start(workspace, pack, **choices)
+    changes = prepare(workspace, pack, **choices)
     changed, changes.waiting = changes.waiting, []
     if changed:
-        updater, changes.backup = Updater(workspace), new_backup(workspace, "update")
+        updater, changes.backup = Updater(workspace), new_backup(workspace)
         for name in changed:
             try:
                 updater.carry_over(name, changes.backup)
@@ -101,8 +106,8 @@ def update(workspace: Path, pack: Path | None = None, **choices: Any) -> Changes
     return changes
 
 
-def new_backup(workspace: Path, label: str) -> Path:
-    """An empty folder for what a reset or an update replaces."""
+def new_backup(workspace: Path, chapter: int | None = None) -> Path:
+    """An empty folder for what a chapter's reset, or else an update, replaces."""
     if workspace.samefile(source(workspace)):
         raise CourseError(
             _(
@@ -111,14 +116,16 @@ def new_backup(workspace: Path, label: str) -> Path:
             )
         )
     (workspace / "backups").mkdir(exist_ok=True)
+    label = "update" if chapter is None else f"{chapter:02}"
     prefix = f"{label}-{datetime.now():%Y%m%d-%H%M%S}-"
     return Path(tempfile.mkdtemp(prefix=prefix, dir=workspace / "backups"))
 
 
-def restore(workspace: Path, notebook: str, backup: Path) -> None:
+def restore(workspace: Path, notebook: str, backup: Path) -> list[Path]:
     """Put a chapter's notebooks back as they were shipped, after copying them to `backup`."""
     updater = Updater(workspace)
-    for name in updater.originals:
-        if Path(name).name == notebook:
-            updater.back_up(name, backup)
-            updater.replace(name)
+    names = [name for name in updater.originals if Path(name).name == notebook]
+    for name in names:
+        updater.back_up(name, backup)
+        updater.replace(name)
+    return [workspace / name for name in names]

@@ -71,7 +71,7 @@ def test_start_updates_what_was_only_run_and_names_the_rest(worked):
     ran = worked / "notebooks/05_loops_and_decoders.ipynb"
     rewrite(ran, "import torch", then=new_code_cell(""))
     before = {name: (worked / name).read_bytes() for name in (TOUR, CHAPTER, SHEET)}
-    assert sorted(workspaces.start(worked).waiting) == sorted(before)
+    assert sorted(workspaces.prepare(worked).waiting) == sorted(before)
     assert before == {name: (worked / name).read_bytes() for name in before}
     assert sources(ran) == sources(ROOT / "notebooks" / ran.name)
 
@@ -80,6 +80,20 @@ def test_one_made_without_solutions_stays_so(old):
     shutil.rmtree(old / "solutions")
     workspaces.start(old)
     assert not (old / "solutions").exists()
+
+
+def test_a_script_can_make_and_reset_a_workspace_as_it_did(tmp_path):
+    place = tmp_path / "ben"
+    added = workspaces.start(place, False)
+    assert {place / CHAPTER, place / SHEET} <= set(added) and all(path.is_file() for path in added)
+    assert not (place / "solutions").exists()
+    assert workspaces.start(place, solutions=False) == []
+
+    (place / SHEET).write_text("my work")
+    backup = workspaces.new_backup(place, chapter=7)
+    restored = workspaces.restore(place, Path(SHEET).name, backup)
+    assert restored == [place / "notebooks" / Path(SHEET).name, place / SHEET]
+    assert backup.name.startswith("07-") and (backup / SHEET).read_text() == "my work"
 
 
 def assert_is_up_to_date(place):
@@ -98,7 +112,7 @@ def assert_is_up_to_date(place):
             if cell.cell_type == "code" and id not in names:
                 exec(cell.source.replace("\ncheck(", "\n#"), names)
         assert check(names[id]).passed
-    assert workspaces.start(place).waiting == []
+    assert workspaces.prepare(place).waiting == []
 
 
 def test_update_keeps_answers_added_cells_marks_and_a_backup(worked):
@@ -112,7 +126,7 @@ def test_update_keeps_answers_added_cells_marks_and_a_backup(worked):
 
 
 def test_an_update_that_is_killed_at_any_write_can_be_run_again(worked, tmp_path, monkeypatch):
-    workspaces.start(worked, chapters=[0, 4, 7])
+    workspaces.prepare(worked, chapters=[0, 4, 7])
     write, writes_left = settings.write_whole, 0
 
     def dying(path, contents):
