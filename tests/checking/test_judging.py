@@ -204,17 +204,7 @@ def test_a_mistake_that_raises_the_courses_own_error_is_known_in_every_language(
         Mistake("too-few-names", lambda x: show(x, "batch"), "", 1),
         Mistake("not-numbers", lambda x: show("x"), "", 1),
     ]
-    exercise = Exercise(
-        "drawn",
-        kind="write",
-        sizes=axes("B T"),
-        inputs=lambda draw: {"x": draw.randn("B T")},
-        oracle=lambda x: x,
-        returns={"x": "B T"},
-        hints=[],
-        mistakes=mistakes,
-    )
-    judge = Judge(exercise)
+    judge = Judge(exercise(lambda x: x, mistakes=mistakes))
     for mistake in mistakes:
         with language.speaking("zh"):
             seen = judge.watch(mistake.answer)
